@@ -1,0 +1,57 @@
+#pragma once
+
+// Optional: this header alone needs Boost.Asio.
+
+#include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/awaitable.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/this_coro.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <exception>
+#include <memory>
+#include <utility>
+
+#include "weir/wait.hpp"
+
+namespace weir {
+
+/// Runs waiters on an Asio executor. If several threads run it, give a strand.
+class AsioScheduler final : public Scheduler {
+ public:
+  explicit AsioScheduler(boost::asio::any_io_executor executor) : executor_(std::move(executor)) {}
+
+  void post(Task task) override { boost::asio::post(executor_, std::move(task)); }
+
+  Task after(Duration delay, Task task) override {
+    auto timer = std::make_shared<boost::asio::steady_timer>(executor_, delay);
+    timer->async_wait([task = std::move(task)](boost::system::error_code cancelled) {
+      if (!cancelled) task();
+    });
+    return [timer] { timer->cancel(); };
+  }
+
+ private:
+  boost::asio::any_io_executor executor_;
+};
+
+/// `co_await weir::on_asio(limiter.async_acquire())` in an Asio coroutine. Asio's cancellation ends the wait.
+inline boost::asio::awaitable<Permit> on_asio(Acquisition acquisition) {
+  namespace asio = boost::asio;
+  AsioScheduler scheduler(co_await asio::this_coro::executor);
+  asio::steady_timer finished(co_await asio::this_coro::executor, asio::steady_timer::time_point::max());
+  Permit result;
+  std::exception_ptr failure;
+  const Pending pending = std::move(acquisition).start(scheduler, [&](Permit permit, std::exception_ptr error) {
+    result = std::move(permit);
+    failure = std::move(error);
+    finished.cancel();
+  });
+  boost::system::error_code woken;
+  co_await finished.async_wait(asio::redirect_error(asio::use_awaitable, woken));
+  if (failure) std::rethrow_exception(failure);
+  co_return std::move(result);
+}
+
+}  // namespace weir

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "weir/algorithm.hpp"
+#include "weir/clock.hpp"
+#include "weir/error.hpp"
+
+namespace weir {
+
+enum class Reason : std::uint8_t {
+  none,   ///< allowed
+  never,  ///< the cost is above the limit's size
+  paused,
+  rate,  ///< too fast
+  busy,  ///< no slot
+  blocked,
+  overload,  ///< no room for another key or waiter
+  cancelled  ///< the wait was stopped
+};
+
+std::string_view to_string(Reason reason);
+
+/// Names something to finish: a slot to free or a cost to settle. It cannot be guessed.
+struct Ticket {
+  std::uint64_t low = 0;
+  std::uint32_t high = 0;
+
+  explicit operator bool() const { return low != 0 || high != 0; }
+  bool operator==(const Ticket&) const = default;
+
+  /// 24 hexadecimal digits.
+  [[nodiscard]] std::string text() const;
+  /// Text that is not a ticket gives an empty one, which no release or renewal finds.
+  static Ticket parse(std::string_view text);
+};
+
+/// The limit behind a decision. It lasts as long as the engine or limiter that decided.
+struct LimitInfo {
+  std::string name;
+  Algorithm::Kind kind;
+  std::int64_t count;
+  Duration period;  ///< zero for concurrency
+};
+
+namespace detail {
+
+/// What a Decision holds.
+struct Ruling {
+  Reason reason = Reason::none;
+  bool paced = false;
+  const LimitInfo* limit = nullptr;
+  std::int64_t remaining = 0;
+  Duration retry_after{};
+  Duration reset_after{};
+  Duration delay{};
+  Ticket ticket{};
+};
+
+}  // namespace detail
+
+/// The answer to one request. True when allowed.
+class Decision {
+ public:
+  Decision() = default;
+  explicit Decision(const detail::Ruling& ruling) : ruling_(ruling) {}
+
+  explicit operator bool() const { return allowed(); }
+  [[nodiscard]] bool allowed() const { return ruling_.reason == Reason::none; }
+  [[nodiscard]] Reason reason() const { return ruling_.reason; }
+
+  /// When refused, the limit with the longest wait; when allowed, the one with least remaining.
+  /// Null when no limit applied.
+  [[nodiscard]] const LimitInfo* limit() const { return ruling_.limit; }
+  /// Whole permits left in that limit after this answer.
+  [[nodiscard]] std::int64_t remaining() const { return ruling_.remaining; }
+  /// Until that limit is wholly unused again. Zero for concurrency.
+  [[nodiscard]] Duration reset_after() const { return ruling_.reset_after; }
+
+  /// Until the same request passes, given no other traffic. Zero unless the reason is `rate` or `paused`.
+  [[nodiscard]] Duration retry_after() const { return ruling_.retry_after; }
+
+  /// Whether a leaky bucket or a reservation admitted this, so that delay() applies.
+  [[nodiscard]] bool paced() const { return ruling_.paced; }
+  /// How long the caller must still wait before going ahead.
+  [[nodiscard]] Duration delay() const { return ruling_.delay; }
+
+  /// Empty unless Engine::decide left something to finish.
+  [[nodiscard]] Ticket ticket() const { return ruling_.ticket; }
+
+ protected:
+  detail::Ruling ruling_{.reason = Reason::cancelled};
+};
+
+/// Thrown by calls that have no other way to say no: acquire() with no deadline, and a guard with no fallback.
+class Refused : public Error {
+ public:
+  explicit Refused(const Decision& decision);
+  /// Throws TooFast, Busy or, for the other reasons, Refused.
+  [[noreturn]] static void raise(const Decision& decision);
+
+  [[nodiscard]] Reason reason() const { return reason_; }
+  [[nodiscard]] Duration retry_after() const { return retry_after_; }
+
+ private:
+  Reason reason_;
+  Duration retry_after_;
+};
+
+class TooFast : public Refused {
+ public:
+  using Refused::Refused;
+};
+
+class Busy : public Refused {
+ public:
+  using Refused::Refused;
+};
+
+}  // namespace weir

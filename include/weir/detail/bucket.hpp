@@ -1,0 +1,77 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "weir/bounds.hpp"
+#include "weir/detail/kernel.hpp"
+
+namespace weir::detail {
+
+/// The token bucket and the leaky bucket.
+///
+/// At a rate of n permits in p microseconds, count in ticks of 1/n microsecond. A permit is then exactly p
+/// ticks, and nothing is rounded. The whole state is the tick at which the bucket will be unused again, and
+/// its level is how far ahead of now that lies.
+///
+/// For example, at 3/s (n = 3, p = 1,000,000) three permits at t = 0 give a state of 3,000,000. At 333,333 µs
+/// the level is 2,000,001, one tick too high for a fourth, which passes at 333,334 µs.
+struct Bucket {
+  using State = Wide;
+
+  std::uint64_t ticks_per_micro = 1;   ///< n
+  std::uint64_t ticks_per_permit = 1;  ///< p
+  std::int64_t size = 0;
+  bool leaky = false;
+
+  [[nodiscard]] Wide tick_at(Micros time) const { return product(time, ticks_per_micro); }
+  [[nodiscard]] Wide ticks(std::int64_t permits) const { return product(permits, ticks_per_permit); }
+  [[nodiscard]] Wide level(State state, Micros now) const { return less_or_zero(state, tick_at(now)); }
+  [[nodiscard]] Micros time_to_drain(Wide amount) const {
+    return static_cast<Micros>(std::min(divide_up(amount, ticks_per_micro), static_cast<Wide>(never)));
+  }
+
+  [[nodiscard]] Micros wait_at(Wide level, std::int64_t permits) const {
+    const Wide excess = less_or_zero(level + ticks(permits), ticks(size));
+    return excess == 0 ? 0 : time_to_drain(excess);
+  }
+
+  [[nodiscard]] Standing standing_at(Wide level) const {
+    return {.remaining = static_cast<std::int64_t>(divide(less_or_zero(ticks(size), level), ticks_per_permit)),
+            .reset_after = time_to_drain(level)};
+  }
+
+  [[nodiscard]] Verdict plan(State state, Moment at, const Ask& ask) const {
+    const Wide before = level(state, at.now);
+    const Micros wait = wait_at(before, ask.ahead + ask.cost);
+    if (!leaky) return {.wait = wait};
+    const Micros delay = time_to_drain(before);
+    if (delay <= ask.max_delay) return {.wait = wait, .delay = delay};
+    return {.wait = std::max(wait, time_to_drain(before + ticks(ask.ahead)) - ask.max_delay)};
+  }
+
+  void commit(State& state, Moment at, std::int64_t cost) const {
+    state = tick_at(at.now) + std::min(level(state, at.now) + ticks(cost), tick_at(bounds::max_debt.count()));
+  }
+
+  /// Gives back no more than the part of `charged` that has not refilled since.
+  void refund(State& state, Moment at, const Refund& refund) const {
+    const Wide refilled = tick_at(std::max<Micros>(at.now - refund.mark, 0));
+    const Wide owed = std::min(ticks(refund.amount), less_or_zero(ticks(refund.charged), refilled));
+    state -= std::min(owed, level(state, at.now));
+  }
+
+  [[nodiscard]] Standing standing(State state, Moment at) const { return standing_at(level(state, at.now)); }
+  [[nodiscard]] Micros expiry(State state) const { return time_to_drain(state); }
+
+  /// The state here that has as many permits in use at `time` as `state` has in `other`, rounded up to a tick.
+  [[nodiscard]] State carried_from(const Bucket& other, State state, Micros time) const {
+    const Wide used = other.level(state, time);
+    const Wide deepest = tick_at(bounds::max_debt.count());
+    const Wide whole = std::min(used / other.ticks_per_permit, deepest / ticks_per_permit);
+    const Wide part = divide_up(used % other.ticks_per_permit * ticks_per_permit, other.ticks_per_permit);
+    return tick_at(time) + std::min(whole * ticks_per_permit + part, deepest);
+  }
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+
+// The words that all algorithms share. A kernel has no clock, lock or I/O: it is a read-only plan() and a
+// commit() over plain state, and a state of all zeros is an unused one.
+
+namespace weir::detail {
+
+using Micros = std::int64_t;
+__extension__ using Wide = unsigned __int128;
+
+/// Later than any real time, and safe to add to one.
+inline constexpr Micros never = Micros{1} << 61U;
+
+struct Moment {
+  Micros now = 0;   ///< does not follow steps of the wall clock
+  Micros skew = 0;  ///< wall clock minus `now`, in whole milliseconds
+};
+
+struct Ask {
+  std::int64_t cost = 1;
+  std::int64_t ahead = 0;  ///< what earlier waiters need, which must be left for them
+  Micros max_delay = 0;    ///< how long the caller will sit in a leaky bucket's queue
+};
+
+struct Verdict {
+  Micros wait = 0;  ///< zero if it passes
+  Micros delay = 0;
+};
+
+struct Standing {
+  std::int64_t remaining = 0;
+  Micros reset_after = 0;
+};
+
+struct Refund {
+  std::int64_t charged = 0;
+  std::int64_t amount = 0;
+  Micros mark = 0;  ///< when the charge was made; for a window on the clock, when that window ends
+};
+
+/// Of two numbers that are not negative.
+template <class A, class B>
+constexpr Wide product(A left, B right) {
+  return static_cast<Wide>(static_cast<std::uint64_t>(left)) * static_cast<std::uint64_t>(right);
+}
+
+constexpr Wide less_or_zero(Wide from, Wide amount) { return from > amount ? from - amount : 0; }
+
+/// Most quotients need only the CPU's own division, which is several times faster.
+constexpr Wide divide(Wide dividend, std::uint64_t divisor) {
+  return dividend >> 64U == 0 ? static_cast<std::uint64_t>(dividend) / divisor : dividend / divisor;
+}
+
+constexpr Wide divide_up(Wide dividend, std::uint64_t divisor) { return divide(dividend + divisor - 1, divisor); }
+
+}  // namespace weir::detail

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "weir/decision.hpp"
+#include "weir/permit.hpp"
+#include "weir/policy.hpp"
+#include "weir/request.hpp"
+#include "weir/store.hpp"
+#include "weir/wait.hpp"
+
+namespace weir {
+
+namespace detail {
+class EngineCore;
+}
+
+struct EngineOptions {
+  std::size_t max_waiters = 100'000;  ///< one more is refused as `overload`
+};
+
+/// Decides requests by named policies. Thread-safe. A request that cannot be decided throws BadRequest.
+class Engine {
+ public:
+  /// Throws InvalidRule.
+  explicit Engine(const std::vector<Policy>& policies, Store store = MemoryStore{}, EngineOptions options = {});
+  Engine(Engine&&) noexcept;
+  Engine& operator=(Engine&&) noexcept;
+  ~Engine();
+
+  /// Replaces the policies and keeps what has been used. If it throws InvalidRule, the old ones stay.
+  void reload(const std::vector<Policy>& policies);
+
+  // For work in this process: the permit holds the slots.
+
+  /// Never blocks, so it passes a leaky bucket only with no delay.
+  Permit try_acquire(const Request& request);
+  /// Blocks until allowed. Throws Refused if no wait can help.
+  Permit acquire(const Request& request);
+  [[nodiscard]] Permit acquire(const Request& request, Wait wait);
+  Acquisition async_acquire(const Request& request, Wait wait = {});
+
+  // For work elsewhere: a ticket holds the slots, until it is released or its lease ends.
+
+  /// Never blocks. The caller must sit out the decision's delay().
+  Decision decide(const Request& request);
+  /// Queues for at most `wait`, then sits out any delay. The ticket is released unless the permit is detached.
+  Acquisition async_decide(const Request& request, Wait wait);
+  /// False, and nothing changes, if the ticket has already ended.
+  bool release(Ticket ticket, const Settlement& settlement = {});
+  /// Gives a live ticket its life again, from now.
+  bool renew(Ticket ticket);
+
+  /// What decide() would answer, charging nothing.
+  [[nodiscard]] Decision peek(const Request& request);
+  /// Records a cost afterwards, even into debt. Given only `costs`, it charges only those limits.
+  /// Throws StoreFull.
+  void charge(const Request& request);
+  /// Forgets the keys, and lifts their pauses. False if the selection names no key.
+  bool reset(const Selection& selection);
+  /// Refuses the keys for a time; a longer pause stands. False if the selection names no key. Throws StoreFull.
+  bool pause(const Selection& selection, Duration length);
+
+  [[nodiscard]] std::size_t waiters() const;
+
+ private:
+  std::unique_ptr<detail::EngineCore> core_;
+};
+
+}  // namespace weir

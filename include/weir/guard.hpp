@@ -1,0 +1,129 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "weir/engine.hpp"
+
+namespace weir {
+
+namespace detail {
+
+struct GuardTarget {
+  std::shared_ptr<Engine> engine;
+  std::string policy;
+  Duration wait{};
+};
+
+/// An engine of the guard's own, whose limits are counted per "key" if the guard gives one.
+GuardTarget own_target(const std::vector<Algorithm>& algorithms);
+
+template <class Read>
+struct GuardAttribute {
+  std::string name;
+  Read read;
+};
+
+struct NoFallback {};
+
+template <class Value>
+auto as_text(Value&& value) {
+  if constexpr (std::is_integral_v<std::remove_cvref_t<Value>>) {
+    return std::to_string(value);
+  } else {
+    return std::string(std::forward<Value>(value));
+  }
+}
+
+}  // namespace detail
+
+/// A callable that runs only within its limits, and holds its slots until it returns or throws.
+/// A refused call throws TooFast, Busy or Refused, unless there is a fallback. Copies share their limits.
+template <class Function, class Fallback = detail::NoFallback, class... Reads>
+class Guard {
+ public:
+  using Readers = std::tuple<detail::GuardAttribute<Reads>...>;
+
+  Guard(Function function, detail::GuardTarget target, Fallback fallback = {}, Readers readers = {})
+      : function_(std::move(function)),
+        target_(std::move(target)),
+        fallback_(std::move(fallback)),
+        readers_(std::move(readers)) {}
+
+  /// Queues for at most this long before it refuses.
+  Guard wait(Duration at_most) && {
+    target_.wait = at_most;
+    return std::move(*this);
+  }
+
+  /// Takes an attribute from the call's arguments. `read` returns text or an integer.
+  template <class Read>
+  Guard<Function, Fallback, Reads..., Read> attr(std::string name, Read read) && {
+    std::tuple added{detail::GuardAttribute<Read>{std::move(name), std::move(read)}};
+    return {std::move(function_), std::move(target_), std::move(fallback_),
+            std::tuple_cat(std::move(readers_), std::move(added))};
+  }
+
+  /// For a guard made from algorithms: counts them all separately for each key.
+  template <class Read>
+  auto key(Read read) && {
+    return std::move(*this).attr("key", std::move(read));
+  }
+
+  /// Called in place of a refused call, with the Decision and, if it takes them, the arguments.
+  template <class Other>
+  Guard<Function, Other, Reads...> fallback(Other other) && {
+    return {std::move(function_), std::move(target_), std::move(other), std::move(readers_)};
+  }
+
+  template <class... Args>
+  std::invoke_result_t<Function&, Args...> operator()(Args&&... args) const {
+    const Permit permit = admit(std::index_sequence_for<Reads...>{}, std::as_const(args)...);
+    if (permit) return std::invoke(function_, std::forward<Args>(args)...);
+    if constexpr (std::is_same_v<Fallback, detail::NoFallback>) {
+      Refused::raise(permit);
+    } else if constexpr (std::is_invocable_v<Fallback&, const Decision&, Args...>) {
+      return std::invoke(fallback_, static_cast<const Decision&>(permit), std::forward<Args>(args)...);
+    } else {
+      return std::invoke(fallback_, static_cast<const Decision&>(permit));
+    }
+  }
+
+ private:
+  template <std::size_t... Index, class... Args>
+  Permit admit(std::index_sequence<Index...> /*readers*/, [[maybe_unused]] const Args&... args) const {
+    [[maybe_unused]] const std::tuple values{
+        detail::as_text(std::invoke(std::get<Index>(readers_).read, args...))...};
+    Request request;
+    request.policy = target_.policy;
+    (request.attrs.emplace_back(std::get<Index>(readers_).name, std::get<Index>(values)), ...);
+    if (target_.wait <= Duration::zero()) return target_.engine->try_acquire(request);
+    return target_.engine->acquire(request, target_.wait);
+  }
+
+  mutable Function function_;
+  detail::GuardTarget target_;
+  mutable Fallback fallback_;
+  Readers readers_;
+};
+
+/// `auto encode = weir::guard(transcode, weir::token_bucket(10, 1s), weir::concurrency(8));`
+template <class Function, std::same_as<Algorithm>... More>
+Guard<Function> guard(Function function, const Algorithm& first, const More&... more) {
+  return {std::move(function), detail::own_target({first, more...})};
+}
+
+/// Guards by a policy of `engine`, which must outlive the guard.
+template <class Function>
+Guard<Function> guard(Function function, Engine& engine, std::string policy) {
+  return {std::move(function), {std::shared_ptr<Engine>(std::shared_ptr<void>{}, &engine), std::move(policy)}};
+}
+
+}  // namespace weir

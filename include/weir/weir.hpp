@@ -1,0 +1,18 @@
+#pragma once
+
+// All of weir::core.
+
+#include "weir/algorithm.hpp"
+#include "weir/bounds.hpp"
+#include "weir/clock.hpp"
+#include "weir/decision.hpp"
+#include "weir/engine.hpp"
+#include "weir/error.hpp"
+#include "weir/guard.hpp"
+#include "weir/keyed_limiter.hpp"
+#include "weir/limiter.hpp"
+#include "weir/permit.hpp"
+#include "weir/policy.hpp"
+#include "weir/request.hpp"
+#include "weir/store.hpp"
+#include "weir/wait.hpp"
