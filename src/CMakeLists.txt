@@ -2,6 +2,7 @@ find_package(Threads REQUIRED)
 find_path(WEIR_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 add_library(weir_core STATIC
+  text/units.cpp
   text/words.cpp)
 add_library(weir::core ALIAS weir_core)
 weir_defaults(weir_core)
@@ -9,3 +10,7 @@ set_target_properties(weir_core PROPERTIES EXPORT_NAME core POSITION_INDEPENDENT
 target_include_directories(weir_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_include_directories(weir_core SYSTEM PRIVATE ${WEIR_XXHASH_INCLUDE_DIR})
 target_link_libraries(weir_core PUBLIC Threads::Threads)
+
+if(WEIR_BUILD_SERVER)
+  add_subdirectory(cli)
+endif()

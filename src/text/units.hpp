@@ -1,0 +1,35 @@
+#pragma once
+
+// Numbers with units, as people write them. All are read exactly, in any letter case, with spaces allowed.
+// Each function throws BadRequest with a message that quotes the text and names the cause.
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "weir/algorithm.hpp"
+#include "weir/clock.hpp"
+
+namespace weir::detail {
+
+struct Rate {
+  std::int64_t count;
+  Period period;
+};
+
+/// "5s", "1.5 min", "1m30s". Only "0" may go without a unit.
+Duration parse_duration(std::string_view text);
+
+/// A whole number from 0 to bounds::max_count.
+std::int64_t parse_count(std::string_view text);
+
+/// "10/s", "10/5min", "1000/month". A fractional count stretches the period: "1.5/s" is "3/2s".
+Rate parse_rate(std::string_view text);
+
+/// "512MiB", "1.5GB", or a plain number of bytes.
+std::size_t parse_bytes(std::string_view text);
+
+/// Whether two words differ in nothing but the case of ASCII letters.
+bool same_word(std::string_view left, std::string_view right);
+
+}  // namespace weir::detail
