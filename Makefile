@@ -1,0 +1,50 @@
+# A thin cover over CMakePresets.json. Each target first installs the packages that it lacks.
+
+RULES ?= examples/rules.yaml
+# The preset that `make test` runs: release, asan or tsan.
+PRESET ?= release
+# Where `make bench` keeps folly, the peer that it measures against.
+FOLLY ?= $(CURDIR)/build/folly
+
+.PHONY: build run test bench lint format clean
+.NOTPARALLEL:
+
+# Someone who only wants the binary needs no test packages, and is not stopped by a newer compiler's warnings.
+build:
+	@scripts/install-packages build
+	cmake --preset release -DWEIR_BUILD_TESTS=OFF --compile-no-warning-as-error
+	cmake --build --preset release --target weir
+
+run: build
+	build/release/weir serve $(RULES)
+
+test:
+	@scripts/install-packages build test
+	cmake --preset $(PRESET)
+	cmake --build --preset $(PRESET)
+	ctest --preset $(PRESET) --parallel $$(nproc)
+
+bench: build | $(FOLLY)/include/folly
+	@scripts/install-packages bench
+	cmake --preset bench -DWEIR_FOLLY=$(FOLLY)
+	cmake --build --preset bench
+	build/bench/weir_bench
+	bench/http_bench.py build/release/weir
+
+$(FOLLY)/include/folly:
+	@command -v micromamba >/dev/null || { \
+	  echo "make bench takes folly from conda-forge: install micromamba, or set FOLLY to a prefix that has folly." >&2; \
+	  exit 1; }
+	micromamba create --yes --prefix $(FOLLY) --channel conda-forge folly
+
+lint:
+	@scripts/install-packages build test lint
+	cmake --preset release
+	scripts/lint
+
+format:
+	@scripts/install-packages lint
+	scripts/lint --format
+
+clean:
+	rm -rf build
