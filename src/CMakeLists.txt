@@ -12,5 +12,6 @@ target_include_directories(weir_core SYSTEM PRIVATE ${WEIR_XXHASH_INCLUDE_DIR})
 target_link_libraries(weir_core PUBLIC Threads::Threads)
 
 if(WEIR_BUILD_SERVER)
+  add_subdirectory(wire)
   add_subdirectory(cli)
 endif()
