@@ -23,7 +23,7 @@ constexpr unsigned words(Word... word) {
   return ((1U << static_cast<unsigned>(word)) | ...);
 }
 
-constexpr unsigned words_of(Op op) {
+constexpr unsigned words_of(Op operation) {
   using enum Word;
   constexpr unsigned charge = words(policy, attrs, cost, costs);
   constexpr unsigned peek = charge | words(hold, priority, id);
@@ -31,7 +31,7 @@ constexpr unsigned words_of(Op op) {
   constexpr std::array by_op{
       peek | words(wait), peek, charge, reset, reset | words(length), words(ticket, outcome, cost, costs),
       words(ticket)};
-  return by_op[static_cast<std::size_t>(op)];
+  return by_op[static_cast<std::size_t>(operation)];
 }
 
 template <class Enum, std::size_t Count>
