@@ -28,3 +28,7 @@ if(WEIR_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+if(WEIR_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()
