@@ -2,13 +2,50 @@ find_package(Threads REQUIRED)
 find_path(WEIR_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 add_library(weir_core STATIC
+  algorithms/algorithm.cpp
+  algorithms/grid.cpp
+  algorithms/kernels.cpp
+  algorithms/ring.cpp
+  algorithms/slots.cpp
+  algorithms/warm_up.cpp
+  engine/acquisition.cpp
+  engine/decision.cpp
+  engine/engine.cpp
+  engine/hasher.cpp
+  engine/matcher.cpp
+  engine/policy.cpp
+  engine/policy_set.cpp
+  engine/request_checks.cpp
+  engine/rule.cpp
+  engine/wait_room.cpp
+  engine/waiter.cpp
+  limiter/guard.cpp
+  limiter/keyed_limiter.cpp
+  limiter/limiter.cpp
+  limiter/single_limit.cpp
+  memory/cell.cpp
+  memory/decide.cpp
+  memory/memory_backend.cpp
+  memory/page_pool.cpp
+  memory/rule_book.cpp
+  memory/shard.cpp
+  memory/shard_slots.cpp
+  memory/snapshot.cpp
+  memory/snapshot_blocks.cpp
+  memory/table.cpp
+  memory/tickets.cpp
+  memory/transaction.cpp
   text/units.cpp
-  text/words.cpp)
+  text/words.cpp
+  time/system_time.cpp
+  time/timeline.cpp)
 add_library(weir::core ALIAS weir_core)
 weir_defaults(weir_core)
 set_target_properties(weir_core PROPERTIES EXPORT_NAME core POSITION_INDEPENDENT_CODE ON)
 target_include_directories(weir_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_include_directories(weir_core SYSTEM PRIVATE ${WEIR_XXHASH_INCLUDE_DIR})
+# Lets calls within the library be inlined although it is position-independent.
+target_compile_options(weir_core PRIVATE -fno-semantic-interposition)
 target_link_libraries(weir_core PUBLIC Threads::Threads)
 
 if(WEIR_BUILD_SERVER)

@@ -39,7 +39,7 @@ class Engine {
   Permit try_acquire(const Request& request);
   /// Blocks until allowed. Throws Refused if no wait can help.
   Permit acquire(const Request& request);
-  [[nodiscard]] Permit acquire(const Request& request, Wait wait);
+  [[nodiscard]] Permit acquire(const Request& request, const Wait& wait);
   Acquisition async_acquire(const Request& request, Wait wait = {});
 
   // For work elsewhere: a ticket holds the slots, until it is released or its lease ends.

@@ -45,8 +45,8 @@ class KeyedLimiter {
   [[nodiscard]] Decision reserve(std::string_view key, std::int64_t cost = 1, Duration max_delay = forever);
 
   Permit acquire(std::string_view key, std::int64_t cost = 1);
-  [[nodiscard]] Permit acquire(std::string_view key, Wait wait) { return acquire(key, 1, std::move(wait)); }
-  [[nodiscard]] Permit acquire(std::string_view key, std::int64_t cost, Wait wait);
+  [[nodiscard]] Permit acquire(std::string_view key, const Wait& wait) { return acquire(key, 1, wait); }
+  [[nodiscard]] Permit acquire(std::string_view key, std::int64_t cost, const Wait& wait);
   Acquisition async_acquire(std::string_view key, Wait wait = {}) { return async_acquire(key, 1, std::move(wait)); }
   Acquisition async_acquire(std::string_view key, std::int64_t cost, Wait wait = {});
 

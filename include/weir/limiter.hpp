@@ -43,8 +43,8 @@ class Limiter {
 
   /// Blocks until allowed, first come first served. Throws Refused if no wait can help.
   Permit acquire(std::int64_t cost = 1);
-  [[nodiscard]] Permit acquire(Wait wait) { return acquire(1, std::move(wait)); }
-  [[nodiscard]] Permit acquire(std::int64_t cost, Wait wait);
+  [[nodiscard]] Permit acquire(const Wait& wait) { return acquire(1, wait); }
+  [[nodiscard]] Permit acquire(std::int64_t cost, const Wait& wait);
   Acquisition async_acquire(Wait wait = {}) { return async_acquire(1, std::move(wait)); }
   Acquisition async_acquire(std::int64_t cost, Wait wait = {});
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <iosfwd>
 #include <memory>
+#include <utility>
 
 #include "weir/clock.hpp"
 
@@ -56,6 +57,8 @@ class MemoryStore : public Store {
   [[nodiscard]] MemoryStats stats() const;
 
  private:
+  struct Loaded {};
+  MemoryStore(Loaded /*tag*/, std::shared_ptr<detail::Backend> backend) : Store(std::move(backend)) {}
   [[nodiscard]] detail::MemoryBackend& memory() const;
 };
 

@@ -6,6 +6,9 @@
 
 namespace weir::detail {
 
+/// Whether `byte` is not the first of a UTF-8 character.
+inline bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
+
 /// A user's text for a message: in quotes, cut short, with control characters escaped.
 std::string quote(std::string_view text);
 

@@ -31,9 +31,9 @@ struct Bucket {
     return static_cast<Micros>(std::min(divide_up(amount, ticks_per_micro), static_cast<Wide>(never)));
   }
 
+  [[nodiscard]] bool fits(Wide level, std::int64_t permits) const { return level + ticks(permits) <= ticks(size); }
   [[nodiscard]] Micros wait_at(Wide level, std::int64_t permits) const {
-    const Wide excess = less_or_zero(level + ticks(permits), ticks(size));
-    return excess == 0 ? 0 : time_to_drain(excess);
+    return fits(level, permits) ? 0 : time_to_drain(level + ticks(permits) - ticks(size));
   }
 
   [[nodiscard]] Standing standing_at(Wide level) const {
@@ -44,21 +44,28 @@ struct Bucket {
   [[nodiscard]] Verdict plan(State state, Moment at, const Ask& ask) const {
     const Wide before = level(state, at.now);
     const Micros wait = wait_at(before, ask.ahead + ask.cost);
-    if (!leaky) return {.wait = wait};
-    const Micros delay = time_to_drain(before);
-    if (delay <= ask.max_delay) return {.wait = wait, .delay = delay};
-    return {.wait = std::max(wait, time_to_drain(before + ticks(ask.ahead)) - ask.max_delay)};
+    if (leaky) {
+      const Micros delay = time_to_drain(before + ticks(ask.ahead));
+      if (delay > ask.max_delay) return {.wait = std::max(wait, delay - ask.max_delay), .delay = delay};
+      return {.wait = wait, .delay = time_to_drain(before)};
+    }
+    if (!ask.borrow || ask.ahead > 0) return {.wait = wait};
+    return {.wait = std::max<Micros>(wait - ask.max_delay, 0), .delay = wait};
   }
 
-  void commit(State& state, Moment at, std::int64_t cost) const {
+  Micros commit(State& state, Moment at, std::int64_t cost) const {
     state = tick_at(at.now) + std::min(level(state, at.now) + ticks(cost), tick_at(bounds::max_debt.count()));
+    return at.now;
   }
 
-  /// Gives back no more than the part of `charged` that has not refilled since.
-  void refund(State& state, Moment at, const Refund& refund) const {
+  /// A refund in ticks: no more than the part of the charge that has not refilled since.
+  [[nodiscard]] Wide owed(Moment at, const Refund& refund) const {
     const Wide refilled = tick_at(std::max<Micros>(at.now - refund.mark, 0));
-    const Wide owed = std::min(ticks(refund.amount), less_or_zero(ticks(refund.charged), refilled));
-    state -= std::min(owed, level(state, at.now));
+    return std::min(ticks(refund.amount), less_or_zero(ticks(refund.charged), refilled));
+  }
+
+  void refund(State& state, Moment at, const Refund& refund) const {
+    state -= std::min(owed(at, refund), level(state, at.now));
   }
 
   [[nodiscard]] Standing standing(State state, Moment at) const { return standing_at(level(state, at.now)); }

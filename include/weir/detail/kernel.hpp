@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 // The words that all algorithms share. A kernel has no clock, lock or I/O: it is a read-only plan() and a
-// commit() over plain state, and a state of all zeros is an unused one.
+// commit() over plain state. A state of all zeros is an unused one. commit() returns the mark by which a
+// refund finds the charge again.
 
 namespace weir::detail {
 
@@ -22,6 +24,7 @@ struct Ask {
   std::int64_t cost = 1;
   std::int64_t ahead = 0;  ///< what earlier waiters need, which must be left for them
   Micros max_delay = 0;    ///< how long the caller will sit in a leaky bucket's queue
+  bool borrow = false;     ///< a token bucket may go into debt, by at most `max_delay`
 };
 
 struct Verdict {
@@ -37,13 +40,18 @@ struct Standing {
 struct Refund {
   std::int64_t charged = 0;
   std::int64_t amount = 0;
-  Micros mark = 0;  ///< when the charge was made; for a window on the clock, when that window ends
+  Micros mark = 0;
 };
 
 /// Of two numbers that are not negative.
 template <class A, class B>
 constexpr Wide product(A left, B right) {
   return static_cast<Wide>(static_cast<std::uint64_t>(left)) * static_cast<std::uint64_t>(right);
+}
+
+/// `count` times `length`, or `never` if that is later.
+constexpr Micros times(std::int64_t count, Micros length) {
+  return static_cast<Micros>(std::min(product(count, length), static_cast<Wide>(never)));
 }
 
 constexpr Wide less_or_zero(Wide from, Wide amount) { return from > amount ? from - amount : 0; }

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "engine/fingerprint.hpp"
+#include "engine/rule.hpp"
+#include "time/timeline.hpp"
+#include "weir/detail/inline_list.hpp"
+#include "weir/request.hpp"
+
+namespace weir::detail {
+
+class Hasher;
+
+/// What one request wants of one limit.
+struct Claim {
+  const Rule* rule;
+  Fingerprint key;  ///< of the `per` values, with the rule's state salt
+  std::int64_t cost;
+  std::int64_t ahead;
+};
+
+enum class Action : std::uint8_t { acquire, peek, charge };
+
+/// Who holds a grant's slots.
+enum class Holder : std::uint8_t { permit, ticket };
+
+/// The part of an order that is the same for each claim.
+struct Terms {
+  Action action = Action::acquire;
+  Holder holder = Holder::permit;
+  bool borrow = false;   ///< see Ask
+  Micros max_delay = 0;  ///< see Ask
+  Micros hold = 0;       ///< zero if not asked for
+};
+
+struct Order {
+  Terms terms;
+  InlineList<Claim, bounds::max_limits> claims{};
+  std::optional<Fingerprint> id{};
+};
+
+/// What a store keeps of a grant in order to finish it.
+struct Grant;
+
+struct Judgement {
+  Ruling ruling;
+  std::size_t deciding = 0;  ///< the claim that `ruling.limit` names
+  Micros recheck = 0;        ///< when a waiter should ask again
+  bool too_late = false;     ///< a leaky bucket's queue is longer than the caller will sit out
+  Grant* grant = nullptr;    ///< for a permit, which must hand it to finish()
+};
+
+/// Keys that now have more room, so that their waiters should look again.
+using Freed = InlineList<Fingerprint, bounds::max_limits>;
+
+/// What the engine needs of a store. Each call is atomic.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  [[nodiscard]] virtual const Timeline& timeline() const = 0;
+  [[nodiscard]] virtual const Hasher& hasher() const = 0;
+
+  /// Makes `specs` the rules in force, and returns their Rules in the same order.
+  virtual std::vector<const Rule*> adopt(std::span<const RuleSpec> specs) = 0;
+
+  virtual Judgement decide(const Order& order) = 0;
+  virtual void finish(Grant* grant, const Settlement* settlement, Freed& freed) = 0;
+  virtual bool release(Ticket ticket, const Settlement& settlement, Freed& freed) = 0;
+  virtual bool renew(Ticket ticket) = 0;
+  virtual void reset(std::span<const Claim> claims) = 0;
+  virtual void pause(std::span<const Claim> claims, Micros length) = 0;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,188 @@
+#include "weir/engine.hpp"
+
+#include <array>
+#include <atomic>
+#include <mutex>
+#include <utility>
+
+#include "engine/errand.hpp"
+#include "engine/owned_request.hpp"
+#include "engine/policy_set.hpp"
+#include "engine/request_checks.hpp"
+#include "engine/thread_cache.hpp"
+
+namespace weir {
+namespace detail {
+
+class EngineCore final : public Issuer {
+ public:
+  EngineCore(Store store, EngineOptions options)
+      : store_(std::move(store)), backend_(store_.backend()), room_(options.max_waiters) {}
+
+  Backend& backend() { return backend_; }
+  WaitRoom& room() { return room_; }
+
+  void reload(const std::vector<Policy>& policies) {
+    const std::lock_guard one_at_a_time(reloading_);
+    auto edition = std::make_shared<const PolicySet>(policies, backend_);
+    {
+      const std::lock_guard lock(publishing_);
+      published_.swap(edition);
+      current_ = published_.get();
+    }
+    room_.call_all_first();
+  }
+
+  /// Valid until this thread's next call. Each thread keeps its own reference, so requests share no counter.
+  const PolicySet& policies() {
+    auto& kept = ThreadCache<std::array<std::shared_ptr<const PolicySet>, 8>>::get()[cache_place_];
+    if (kept.get() != current_.load(std::memory_order_acquire)) [[unlikely]] {
+      const auto stale = std::move(kept);
+      const std::lock_guard lock(publishing_);
+      kept = published_;
+    }
+    return *kept;
+  }
+
+  Judgement judge(const Request& request, Order& order, const Seat* seat = nullptr) {
+    if (!policies().resolve(request, order)) return {.ruling = {.reason = Reason::blocked}};
+    const auto lock = room_.make_way(order.claims, request.priority, seat);
+    return backend_.decide(order);
+  }
+
+  Permit permit_for(const Judgement& judgement, const Order& order) {
+    // A ticket with an id stays, since its caller may ask for it again.
+    const Ticket ticket = order.id ? Ticket{} : judgement.ruling.ticket;
+    const bool holds = judgement.grant != nullptr || ticket;
+    return Permit(judgement.ruling, holds ? this : nullptr, {ticket.low, ticket.high, judgement.grant});
+  }
+
+  bool release(Ticket ticket, const Settlement& settlement) {
+    check_settlement(settlement);
+    Freed freed;
+    const bool released = ticket && backend_.release(ticket, settlement, freed);
+    room_.call_first(freed);
+    return released;
+  }
+
+  void take_back(Holding holding, const Settlement* settlement) override {
+    if (holding.record == nullptr) {
+      release({holding.low, holding.high}, settlement == nullptr ? Settlement{} : *settlement);
+      return;
+    }
+    if (settlement != nullptr) check_settlement(*settlement);
+    Freed freed;
+    backend_.finish(static_cast<Grant*>(holding.record), settlement, freed);
+    room_.call_first(freed);
+  }
+
+ private:
+  static std::size_t next_cache_place() {
+    static std::atomic<std::size_t> engines{0};
+    return engines++ % 8;
+  }
+
+  Store store_;
+  Backend& backend_;
+  std::size_t cache_place_ = next_cache_place();
+  std::atomic<const PolicySet*> current_{nullptr};
+  WaitRoom room_;
+  std::mutex reloading_;
+  std::mutex publishing_;
+  std::shared_ptr<const PolicySet> published_;
+};
+
+namespace {
+
+class PolicyErrand final : public Errand {
+ public:
+  PolicyErrand(EngineCore& core, const Request& request, Holder holder)
+      : Errand(core.room(), core.backend().timeline(), request.priority),
+        core_(core),
+        request_(request),
+        holder_(holder) {}
+
+  Attempt attempt(const Seat* seat, Micros time_left) override {
+    // A caller in this process is blocked by the delay too, so there it counts against the deadline.
+    Order order{.terms = {.holder = holder_, .max_delay = holder_ == Holder::permit ? time_left : never}};
+    const Judgement judgement = core_.judge(request_.view(), order, seat);
+    return {core_.permit_for(judgement, order), judgement, order.claims};
+  }
+
+ private:
+  EngineCore& core_;
+  OwnedRequest request_;
+  Holder holder_;
+};
+
+}  // namespace
+}  // namespace detail
+
+using detail::Action;
+using detail::Holder;
+using detail::Order;
+
+Engine::Engine(const std::vector<Policy>& policies, Store store, EngineOptions options)
+    : core_(std::make_unique<detail::EngineCore>(std::move(store), options)) {
+  reload(policies);
+}
+Engine::Engine(Engine&&) noexcept = default;
+Engine& Engine::operator=(Engine&&) noexcept = default;
+Engine::~Engine() = default;
+
+void Engine::reload(const std::vector<Policy>& policies) { core_->reload(policies); }
+
+Permit Engine::try_acquire(const Request& request) {
+  Order order;
+  return core_->permit_for(core_->judge(request, order), order);
+}
+
+Permit Engine::acquire(const Request& request) { return detail::granted_or_thrown(acquire(request, {})); }
+
+Permit Engine::acquire(const Request& request, const Wait& wait) {
+  return detail::try_then_wait([&] { return try_acquire(request); }, [&] { return async_acquire(request, wait); },
+                               wait);
+}
+
+Acquisition Engine::async_acquire(const Request& request, Wait wait) {
+  return {std::make_unique<detail::PolicyErrand>(*core_, request, Holder::permit), std::move(wait)};
+}
+
+Decision Engine::decide(const Request& request) {
+  Order order{.terms = {.holder = Holder::ticket, .max_delay = detail::never}};
+  return Decision(core_->judge(request, order).ruling);
+}
+
+Acquisition Engine::async_decide(const Request& request, Wait wait) {
+  return {std::make_unique<detail::PolicyErrand>(*core_, request, Holder::ticket), std::move(wait)};
+}
+
+bool Engine::release(Ticket ticket, const Settlement& settlement) { return core_->release(ticket, settlement); }
+bool Engine::renew(Ticket ticket) { return ticket && core_->backend().renew(ticket); }
+
+Decision Engine::peek(const Request& request) {
+  Order order{.terms = {.action = Action::peek, .holder = Holder::ticket, .max_delay = detail::never}};
+  return Decision(core_->judge(request, order).ruling);
+}
+
+void Engine::charge(const Request& request) {
+  Order order{.terms = {.action = Action::charge}};
+  core_->judge(request, order);
+}
+
+bool Engine::reset(const Selection& selection) {
+  const std::vector<detail::Claim> claims = core_->policies().select(selection);
+  core_->backend().reset(claims);
+  for (const detail::Claim& claim : claims) core_->room().call_first({&claim.key, 1});
+  return !claims.empty();
+}
+
+bool Engine::pause(const Selection& selection, Duration length) {
+  const std::vector<detail::Claim> claims = core_->policies().select(selection);
+  core_->backend().pause(claims, detail::checked_micros("for", length));
+  return !claims.empty();
+}
+
+std::size_t Engine::waiters() const { return core_->room().size(); }
+
+}  // namespace weir

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "engine/wait_room.hpp"
+#include "time/timeline.hpp"
+#include "weir/permit.hpp"
+#include "weir/wait.hpp"
+
+namespace weir::detail {
+
+/// One try at the store, and where to wait if it failed.
+struct Attempt {
+  Attempt(Permit result, const Judgement& judgement, std::span<const Claim> claims)
+      : permit(std::move(result)), recheck(judgement.recheck), too_late(judgement.too_late) {
+    if (claims.empty()) return;
+    line = claims[judgement.deciding].key;
+    cost = claims[judgement.deciding].cost;
+  }
+
+  Permit permit;
+  Micros recheck;
+  bool too_late;
+  Fingerprint line;
+  std::int64_t cost = 0;
+};
+
+/// A request that can be tried again and again. It owns whatever text it needs.
+class Errand {
+ public:
+  Errand(WaitRoom& its_room, const Timeline& its_time, Priority its_priority)
+      : room(its_room), time(its_time), priority(its_priority) {}
+  virtual ~Errand() = default;
+
+  /// With no seat, it is a newcomer. With one, the room is locked.
+  virtual Attempt attempt(const Seat* seat, Micros time_left) = 0;
+
+  WaitRoom& room;
+  const Timeline& time;
+  Priority priority;
+};
+
+/// A blocking acquire. Most pass at once, and those allocate nothing.
+template <class Try, class Queue>
+Permit try_then_wait(Try try_now, Queue queue, const Wait& wait) {
+  if (wait.stop.stop_requested()) return {};
+  Permit permit = try_now();
+  if (!permit && permit.reason() != Reason::overload) permit = queue().get();
+  return permit;
+}
+
+/// For a call that returns only when it may go ahead.
+inline Permit granted_or_thrown(Permit permit) {
+  if (!permit) Refused::raise(permit);
+  return permit;
+}
+
+}  // namespace weir::detail

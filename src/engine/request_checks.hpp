@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "weir/bounds.hpp"
+#include "weir/request.hpp"
+
+// Each check throws BadRequest or TooLarge.
+
+namespace weir::detail {
+
+[[noreturn]] void throw_bad_cost(std::int64_t cost, std::int64_t least);
+
+inline std::int64_t checked_cost(std::int64_t cost, std::int64_t least = 1) {
+  if (cost < least || cost > bounds::max_count) [[unlikely]]
+    throw_bad_cost(cost, least);
+  return cost;
+}
+
+/// Names are short and mostly differ at once, which a call to memcmp is slow to find.
+inline bool same_name(std::string_view left, std::string_view right) {
+  if (left.size() != right.size()) return false;
+  for (std::size_t index = 0; index < left.size(); ++index) {
+    if (left[index] != right[index]) return false;
+  }
+  return true;
+}
+
+inline const Attribute* find_attribute(const Attributes& attrs, std::string_view name) {
+  for (const Attribute& attribute : attrs) {
+    if (same_name(attribute.name, name)) return &attribute;
+  }
+  return nullptr;
+}
+
+inline const LimitCost* find_cost(const Costs& costs, std::string_view limit) {
+  for (const LimitCost& cost : costs) {
+    if (same_name(cost.limit, limit)) return &cost;
+  }
+  return nullptr;
+}
+
+std::int64_t checked_micros(std::string_view word, Duration length);
+void check_attributes(const Attributes& attrs);
+void check_costs(const Costs& costs, std::int64_t least);
+void check_settlement(const Settlement& settlement);
+
+/// For a name in `costs` that is not among a policy's rate limits.
+[[noreturn]] void throw_not_a_rate_limit(std::string_view name, std::span<const std::string_view> rate_limits);
+
+}  // namespace weir::detail

@@ -1,0 +1,15 @@
+#include "engine/rule.hpp"
+
+#include <utility>
+
+namespace weir::detail {
+
+Rule::Rule(RuleSpec from, std::uint32_t number)
+    : kernel(make_kernel(from.algorithm, from.keep)),
+      size(from.algorithm.size()),
+      id(number),
+      lease(from.algorithm.options().lease.value_or(std::chrono::seconds{30}).count()),
+      info{from.limit, from.algorithm.kind(), from.algorithm.count(), from.algorithm.period().length()},
+      spec(std::move(from)) {}
+
+}  // namespace weir::detail

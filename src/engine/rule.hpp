@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+
+#include "algorithms/kernels.hpp"
+#include "engine/fingerprint.hpp"
+#include "weir/decision.hpp"
+
+namespace weir::detail {
+
+/// A limit, or one of its overrides, as the rules give it.
+struct RuleSpec {
+  std::string policy{};
+  std::string limit{};
+  std::uint32_t position = 0;  ///< 0 for the limit's own numbers, then its overrides in order
+  Algorithm algorithm;
+  Micros keep = 0;  ///< see SlidingLog
+};
+
+/// A RuleSpec made ready for deciding. It lasts as long as its store, since counts and tickets refer to it.
+struct Rule {
+  explicit Rule(RuleSpec from, std::uint32_t number = 0);
+
+  [[nodiscard]] bool is_concurrency() const { return info.kind == Algorithm::Kind::concurrency; }
+  [[nodiscard]] bool is_leaky() const { return info.kind == Algorithm::Kind::leaky_bucket; }
+
+  /// The rule that has taken this one's place, through any number of reloads.
+  [[nodiscard]] const Rule& latest() const {
+    const Rule* rule = this;
+    while (const Rule* next = rule->successor.load()) rule = next;
+    return *rule;
+  }
+
+  Kernel kernel;
+  std::int64_t size;
+  std::uint32_t id;
+  Fingerprint state_salt;  ///< sets apart policy, limit, algorithm and a window's period
+  Fingerprint limit_salt;  ///< sets apart policy and limit
+  std::atomic<const Rule*> successor{nullptr};
+  /// Set just after `successor`, so that nothing is charged under this rule at a later time. -1 until then.
+  std::atomic<Micros> succeeded_at{-1};
+  Micros lease;
+  LimitInfo info;
+  RuleSpec spec;
+};
+
+}  // namespace weir::detail

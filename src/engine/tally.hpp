@@ -1,0 +1,77 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "engine/backend.hpp"
+
+namespace weir::detail {
+
+/// Turns the verdicts of a request's limits, given in the policy's order, into one answer.
+class Tally {
+ public:
+  explicit Tally(Judgement& judgement) : judgement_(judgement) {}
+
+  [[nodiscard]] bool passed() const { return judgement_.ruling.reason == Reason::none; }
+
+  void add_never(std::size_t claim) { object(claim, Reason::never, 0); }
+  void add_pause(std::size_t claim, Micros left) { object(claim, Reason::paused, left); }
+
+  void add(std::size_t claim, const Rule& rule, const Terms& terms, Verdict verdict) {
+    if (verdict.wait > 0) {
+      object(claim, rule.is_concurrency() ? Reason::busy : Reason::rate, verdict.wait);
+      judgement_.too_late |= verdict.delay > terms.max_delay;
+    } else if (rule.is_leaky() || terms.borrow) {
+      paced_ = true;
+      delay_ = std::max(delay_, verdict.delay);
+    }
+  }
+
+  [[nodiscard]] Micros delay() const { return delay_; }
+
+  /// For a refusal, with the standing of the deciding claim.
+  void refuse(const Rule& rule, Standing standing) {
+    Ruling& ruling = judgement_.ruling;
+    const bool timed = ruling.reason == Reason::rate || ruling.reason == Reason::paused;
+    judgement_.recheck = timed ? longest_timed_ : deciding_wait_;
+    ruling.retry_after = Duration{timed ? longest_timed_ : 0};
+    if (ruling.reason == Reason::paused) standing = {0, std::max(standing.reset_after, deciding_wait_)};
+    report(rule, standing);
+  }
+
+  /// For a pass, with the standing of each claim in turn.
+  void allow(std::size_t claim, const Rule& rule, Standing standing) {
+    if (claim > 0 && standing.remaining >= judgement_.ruling.remaining) return;
+    judgement_.deciding = claim;
+    judgement_.ruling.paced = paced_;
+    judgement_.ruling.delay = Duration{delay_};
+    report(rule, standing);
+  }
+
+ private:
+  /// Reasons rank in the order of their declaration.
+  void object(std::size_t claim, Reason reason, Micros wait) {
+    const Reason so_far = judgement_.ruling.reason;
+    const bool timed = reason == Reason::rate || reason == Reason::paused;
+    if (timed) longest_timed_ = std::max(longest_timed_, wait);
+    if (so_far == Reason::none || reason < so_far || (reason == so_far && timed && wait > deciding_wait_)) {
+      judgement_.ruling.reason = reason;
+      judgement_.deciding = claim;
+      deciding_wait_ = wait;
+    }
+  }
+
+  void report(const Rule& rule, Standing standing) {
+    judgement_.ruling.limit = &rule.info;
+    judgement_.ruling.remaining = standing.remaining;
+    judgement_.ruling.reset_after = Duration{standing.reset_after};
+  }
+
+  Judgement& judgement_;
+  Micros deciding_wait_ = 0;
+  Micros longest_timed_ = 0;
+  Micros delay_ = 0;
+  bool paced_ = false;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+
+#include "engine/backend.hpp"
+#include "engine/fingerprint.hpp"
+#include "weir/request.hpp"
+
+namespace weir::detail {
+
+/// A waiter's place. It stands in one line at a time: that of the limit and key which it lacks for longest.
+class Seat {
+ public:
+  explicit Seat(Priority priority) : priority_(priority) {}
+  /// It may be this seat's turn. Called with the room locked.
+  virtual void call() = 0;
+
+ protected:
+  ~Seat() = default;
+
+ private:
+  friend class WaitRoom;
+  Priority priority_;
+  std::uint64_t arrival_ = 0;  ///< zero outside the room; kept when it changes lines
+  bool in_line_ = false;
+  Fingerprint line_;
+  std::int64_t cost_ = 0;
+};
+
+/// Keeps waiters in order. It grants nothing itself: each waiter asks the store on its own thread or executor,
+/// and every request tells the store how much those ahead of it need, so that it takes only what is left over.
+class WaitRoom {
+ public:
+  explicit WaitRoom(std::size_t capacity) : capacity_(capacity) {}
+
+  [[nodiscard]] std::size_t size() const { return size_.load(); }
+  [[nodiscard]] bool empty() const { return size() == 0; }
+  /// False if surely nobody waits for `key`.
+  [[nodiscard]] bool may_have_line(Fingerprint key) const { return !empty() && lines_near(key).load() > 0; }
+
+  /// Sets each claim's `ahead`. With a seat, the room is already locked. Without one, it stays locked if anyone
+  /// is ahead, so that a waiter is not counted both here and in the store.
+  [[nodiscard]] std::unique_lock<std::mutex> make_way(std::span<Claim> claims, Priority priority,
+                                                      const Seat* seat) {
+    return empty() ? std::unique_lock<std::mutex>() : count_ahead(claims, priority, seat);
+  }
+
+  void call_first(std::span<const Fingerprint> keys) {
+    if (!empty()) call_first_in_lines(keys);
+  }
+  void call_all_first();
+
+  [[nodiscard]] std::unique_lock<std::mutex> lock() { return std::unique_lock(mutex_); }
+
+  // With the room locked:
+
+  /// Comes before a waiter asks the store, so that a release just after cannot miss it. False if full.
+  bool enter(Seat& seat);
+  /// True if the seat is then the first in that line.
+  bool stand_in_line(Seat& seat, Fingerprint key, std::int64_t cost);
+  void leave(Seat& seat);
+
+ private:
+  struct Rank {
+    std::map<std::uint64_t, Seat*> by_arrival;
+    std::int64_t cost = 0;
+    [[nodiscard]] std::int64_t cost_before(std::uint64_t arrival) const;
+  };
+  struct Line {
+    std::array<Rank, 3> by_priority;
+    [[nodiscard]] Seat* first() const;
+  };
+  using LineCounts = std::array<std::atomic<std::uint32_t>, 512>;
+
+  [[nodiscard]] std::atomic<std::uint32_t>& lines_near(Fingerprint key) const {
+    return (*line_counts_)[key.high % line_counts_->size()];
+  }
+  [[nodiscard]] std::int64_t ahead(Fingerprint key, Priority priority, std::uint64_t arrival) const;
+  std::unique_lock<std::mutex> count_ahead(std::span<Claim> claims, Priority priority, const Seat* seat);
+  void call_first_in_lines(std::span<const Fingerprint> keys);
+  void leave_line(Seat& seat);
+
+  std::atomic<std::size_t> size_{0};
+  std::unique_ptr<LineCounts> line_counts_;  ///< made before the first waiter is counted
+  std::size_t capacity_;
+  std::mutex mutex_;
+  std::uint64_t arrivals_ = 0;
+  std::map<Fingerprint, Line> lines_;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,150 @@
+#include "engine/waiter.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace weir::detail {
+namespace {
+
+/// Keeps timers clear of overflow. A waiter always has one, which also keeps an event loop running.
+constexpr Duration longest_sleep = std::chrono::hours{24};
+
+Micros deadline_of(Micros now, Duration timeout) {
+  return timeout >= bounds::max_time ? never : now + std::max<Micros>(timeout.count(), 0);
+}
+
+}  // namespace
+
+Waiter::Waiter(std::unique_ptr<Errand> errand, Wait wait, Scheduler& scheduler, Acquisition::Callback done)
+    : Seat(errand->priority),
+      errand_(std::move(errand)),
+      scheduler_(scheduler),
+      done_(std::move(done)),
+      stop_(std::move(wait.stop)),
+      deadline_(deadline_of(errand_->time.now(), wait.timeout)) {}
+
+void Waiter::begin() {
+  const std::lock_guard lock(mutex_);
+  advance();
+  if (stage_ == Stage::ended) {
+    scheduler_.post(resumption());
+  } else if (stop_.stop_possible()) {
+    on_stop_.emplace(stop_, [this] { call(); });
+  }
+}
+
+void Waiter::abandon() {
+  const std::lock_guard lock(mutex_);
+  if (stage_ == Stage::delivered) return;
+  stand_down();
+  permit_.release();
+}
+
+void Waiter::call() {
+  errand_->time.disarm(*this);
+  ring();
+}
+
+void Waiter::ring() { scheduler_.post(resumption()); }
+
+Scheduler::Task Waiter::resumption() {
+  return [weak = weak_from_this()] {
+    if (const auto waiter = weak.lock()) waiter->resume();
+  };
+}
+
+void Waiter::resume() {
+  std::unique_lock lock(mutex_);
+  if (stage_ == Stage::delivered) return;
+  advance();
+  if (stage_ != Stage::ended) return;
+  stand_down();
+  const Acquisition::Callback done = std::move(done_);
+  lock.unlock();
+  done(std::move(permit_), error_);
+}
+
+void Waiter::advance() {
+  if (stage_ == Stage::ended) return;
+  stop_sleeping();
+  if (stop_.stop_requested()) {
+    permit_ = Permit();
+    stage_ = Stage::ended;
+    return;
+  }
+  try {
+    if (stage_ == Stage::queueing) queue();
+  } catch (...) {
+    error_ = std::current_exception();
+    stage_ = Stage::ended;
+  }
+  if (stage_ != Stage::granted) return;
+  if (const Micros now = errand_->time.now(); now < go_at_) {
+    sleep(now, go_at_ - now);
+  } else {
+    stage_ = Stage::ended;
+  }
+}
+
+void Waiter::queue() {
+  const Micros now = errand_->time.now();
+  const Micros time_left = std::max<Micros>(deadline_ - now, 0);
+  if (!std::exchange(asked_, true)) {  // most calls pass at once, and need not lock the room
+    Attempt attempt = errand_->attempt(nullptr, time_left);
+    if (!worth_waiting(attempt, now)) return conclude(std::move(attempt.permit));
+  }
+
+  WaitRoom& room = errand_->room;
+  const auto lock = room.lock();
+  seated_ = room.enter(*this);
+  if (!seated_) return conclude(Permit(Ruling{.reason = Reason::overload}));
+  Attempt attempt = errand_->attempt(this, time_left);
+  if (!worth_waiting(attempt, now)) {
+    room.leave(*this);
+    seated_ = false;
+    return conclude(std::move(attempt.permit));
+  }
+  // Only the first in a line watches the time. The others sleep until they are called or must give up.
+  const bool first = room.stand_in_line(*this, attempt.line, attempt.cost);
+  sleep(now, first ? std::min(attempt.recheck, time_left) : time_left);
+}
+
+bool Waiter::worth_waiting(const Attempt& attempt, Micros now) const {
+  const Reason reason = attempt.permit.reason();
+  if (reason != Reason::rate && reason != Reason::paused && reason != Reason::busy) return false;
+  if (deadline_ == never) return true;
+  return now < deadline_ && !attempt.too_late && attempt.permit.retry_after().count() <= deadline_ - now;
+}
+
+void Waiter::conclude(Permit permit) {
+  permit_ = std::move(permit);
+  const Micros delay = std::exchange(Acquisition::ruling_of(permit_).delay, Duration::zero()).count();
+  stage_ = delay > 0 ? Stage::granted : Stage::ended;
+  if (delay > 0) go_at_ = errand_->time.now() + delay;
+}
+
+void Waiter::sleep(Micros now, Micros length) {
+  if (errand_->time.manual()) {
+    errand_->time.arm(*this, now + length);
+  } else {
+    cancel_timer_ = scheduler_.after(std::min(Duration{length}, longest_sleep), resumption());
+  }
+}
+
+void Waiter::stop_sleeping() {
+  errand_->time.disarm(*this);
+  if (cancel_timer_) std::exchange(cancel_timer_, nullptr)();
+}
+
+/// After this nothing calls the waiter, and it no longer touches its scheduler.
+void Waiter::stand_down() {
+  stage_ = Stage::delivered;
+  on_stop_.reset();
+  if (seated_) {
+    const auto lock = errand_->room.lock();
+    errand_->room.leave(*this);
+  }
+  stop_sleeping();
+}
+
+}  // namespace weir::detail

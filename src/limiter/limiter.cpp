@@ -1,0 +1,114 @@
+#include "weir/limiter.hpp"
+
+#include <utility>
+
+#include "engine/errand.hpp"
+#include "limiter/quick.hpp"
+#include "limiter/single_limit.hpp"
+#include "memory/account.hpp"
+
+namespace weir {
+namespace detail {
+
+/// One slot, and no table.
+class LoneLimit final : public SingleLimit {
+ public:
+  LoneLimit(const Algorithm& algorithm, ManualClock* clock) : time(clock), own_rule_(spec_of(algorithm)) {
+    set_rule(own_rule_);
+  }
+  LoneLimit(const LoneLimit&) = delete;
+  LoneLimit& operator=(const LoneLimit&) = delete;
+  ~LoneLimit() { free_box(form_of(own_rule_.kernel), slot.cell()); }
+
+  [[nodiscard]] const Timeline& timeline() const override { return time; }
+  Found find(Fingerprint /*key*/) { return {&slot, slot.stamp()}; }
+  static void resized(std::size_t /*before*/, std::size_t /*after*/) {}
+  static void tidy(Micros /*now*/) {}
+
+  Timeline time;
+  alignas(64) Slot slot{};
+
+ private:
+  /// Writes the cell back and unlocks, whatever is thrown.
+  struct Locked {
+    explicit Locked(Slot& its_slot) : slot(its_slot), stamp(slot.lock()), cell(slot.cell()) {}
+    Locked(const Locked&) = delete;
+    Locked& operator=(const Locked&) = delete;
+    ~Locked() { slot.write_and_unlock(stamp, cell); }
+
+    Slot& slot;
+    Stamp stamp;
+    Cell cell;
+  };
+
+  Judgement decide(const Order& order) override {
+    Locked locked(slot);
+    Account account(own_rule_, locked.cell, time.read(), nullptr);
+    Judgement judgement;
+    Tally tally(judgement);
+    if (order.terms.action != Action::charge) weigh(account, 0, order.claims[0], order.terms, tally);
+    if (!tally.passed()) {
+      tally.refuse(own_rule_, account.standing());
+      return judgement;
+    }
+    if (order.terms.action != Action::peek) account.commit(order.claims[0].cost);
+    tally.allow(0, own_rule_, account.standing());
+    return judgement;
+  }
+
+  void unpin(Fingerprint /*key*/) override { unpin_and_unlock({&slot, slot.lock()}); }
+
+  void forget(const Claim& /*claim*/) override {
+    Locked locked(slot);
+    reset_cell(form_of(own_rule_.kernel), locked.cell);
+  }
+
+  alignas(64) Rule own_rule_;
+};
+
+}  // namespace detail
+
+Limiter::Limiter(const Algorithm& algorithm) : Limiter(algorithm, nullptr) {}
+Limiter::Limiter(const Algorithm& algorithm, ManualClock& clock) : Limiter(algorithm, &clock) {}
+Limiter::Limiter(const Algorithm& algorithm, ManualClock* clock)
+    : limit_(std::make_unique<detail::LoneLimit>(algorithm, clock)),
+      info_(&limit_->rule().info),
+      quick_(limit_->token_bucket() != nullptr) {
+  if (quick_) bucket_ = *limit_->token_bucket();
+}
+Limiter::Limiter(Limiter&&) noexcept = default;
+Limiter& Limiter::operator=(Limiter&&) noexcept = default;
+Limiter::~Limiter() = default;
+
+detail::QuickAnswer Limiter::try_quickly(std::int64_t cost) noexcept {
+  detail::LoneLimit& limit = *limit_;
+  if (!detail::can_ever_pass(cost, bucket_.size) || !limit.room().empty()) return detail::QuickAnswer::undecided();
+  for (detail::Backoff backoff;; backoff.wait()) {
+    const detail::Found found = limit.find({});
+    const detail::QuickAnswer answer = try_bucket(bucket_, found, limit.time.now(), cost);
+    if (answer.decided()) [[likely]]
+      return answer;
+  }
+}
+
+Permit Limiter::try_fully(std::int64_t cost) {
+  detail::LoneLimit& limit = *limit_;
+  if (!limit.is_usual(cost) || !limit.room().empty()) return limit.try_acquire({}, cost);
+  return limit.try_usually(limit, {}, cost);
+}
+
+Decision Limiter::peek(std::int64_t cost) { return limit_->peek({}, cost); }
+Decision Limiter::reserve(std::int64_t cost, Duration max_delay) { return limit_->reserve({}, cost, max_delay); }
+Permit Limiter::acquire(std::int64_t cost) { return detail::granted_or_thrown(acquire(cost, {})); }
+
+Permit Limiter::acquire(std::int64_t cost, const Wait& wait) {
+  return detail::try_then_wait([&] { return try_acquire(cost); }, [&] { return async_acquire(cost, wait); }, wait);
+}
+
+Acquisition Limiter::async_acquire(std::int64_t cost, Wait wait) {
+  return limit_->async_acquire({}, cost, std::move(wait));
+}
+void Limiter::charge(std::int64_t cost) { limit_->charge({}, cost); }
+void Limiter::reset() { limit_->reset({}); }
+
+}  // namespace weir

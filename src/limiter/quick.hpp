@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "memory/cell.hpp"
+#include "memory/route.hpp"
+#include "time/timeline.hpp"
+#include "weir/detail/quick_answer.hpp"
+#include "weir/permit.hpp"
+
+// The usual try on one limit: the key is there, nobody waits and nothing has to grow. Each of these gives up,
+// changing nothing, if the slot has changed since it was found. `at` must have been read after that, so that it
+// is not behind the last write.
+
+namespace weir::detail {
+
+/// One comparison that also turns away bad costs.
+inline bool can_ever_pass(std::int64_t cost, std::int64_t size) {
+  return static_cast<std::uint64_t>(cost) - 1 < static_cast<std::uint64_t>(size);
+}
+
+[[gnu::always_inline]] inline QuickAnswer try_bucket(const Bucket& bucket, Found found, Micros now,
+                                                     std::int64_t cost) {
+  const Wide level = bucket.level(unpack(bucket, found.slot->cell()), now);
+  if (!bucket.fits(level, cost)) {
+    const bool settled = !found.stamp.locked() && found.slot->unchanged_since(found.stamp);
+    return settled ? QuickAnswer::refused(level) : QuickAnswer::undecided();
+  }
+  if (!found.slot->try_lock(found.stamp)) return QuickAnswer::undecided();
+  const Wide after = level + bucket.ticks(cost);
+  found.slot->write_and_unlock(found.stamp, pack(bucket, bucket.tick_at(now) + after, 0));
+  return QuickAnswer::allowed(after);
+}
+
+enum class Quick : std::uint8_t { decided, contended, unusual };
+
+/// For any kernel. `place` is told if a ring shrinks.
+template <class Chosen, class Place>
+[[gnu::always_inline]] inline Quick try_kernel(const Chosen& kernel, Found found, Moment at, std::int64_t cost,
+                                               Ruling& ruling, Place& place) {
+  constexpr bool is_slots = std::is_same_v<Chosen, Slots>;
+  constexpr bool boxed = is_slots || std::is_same_v<Chosen, SlidingLog>;
+  Slot& slot = *found.slot;
+  const Cell cell = slot.cell();
+  const bool held = boxed ? slot.try_lock(found.stamp) : !found.stamp.locked() && slot.unchanged_since(found.stamp);
+  if (!held) return Quick::contended;
+
+  auto state = unpack(kernel, cell);
+  const Micros wait = kernel.plan(state, at, {.cost = cost}).wait;
+  if (wait > 0) {
+    ruling.reason = is_slots ? Reason::busy : Reason::rate;
+    ruling.retry_after = Duration{is_slots ? 0 : wait};
+  } else if constexpr (is_slots) {
+    Slots::take(state, at, never);
+  } else if constexpr (boxed) {
+    if (kernel.growth(state, at) > 0) {
+      slot.unlock(found.stamp);
+      return Quick::unusual;
+    }
+    const std::size_t before = state.bytes();
+    kernel.commit(state, at, cost);
+    place.resized(before, state.bytes());
+  } else {
+    kernel.commit(state, at, cost);
+    if (!slot.try_lock(found.stamp)) return Quick::contended;
+  }
+
+  const Standing standing = kernel.standing(state, at);
+  if (wait == 0) {
+    slot.write_and_unlock(found.stamp, pack(kernel, state, 0));
+  } else if (boxed) {
+    slot.unlock(found.stamp);
+  }
+  ruling.remaining = standing.remaining;
+  ruling.reset_after = Duration{standing.reset_after};
+  if constexpr (std::is_same_v<Chosen, Bucket>) ruling.paced = kernel.leaky && wait == 0;
+  return Quick::decided;
+}
+
+/// Gives back a slot that a permit held. The slot must be locked.
+inline void unpin_and_unlock(Found found) {
+  Slots::State state = unpack(Slots{}, found.slot->cell());
+  Slots::give_back(state, {}, never);
+  found.slot->write_and_unlock(found.stamp, pack(Slots{}, state, 0));
+}
+
+}  // namespace weir::detail

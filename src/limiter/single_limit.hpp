@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+
+#include "engine/backend.hpp"
+#include "engine/wait_room.hpp"
+#include "limiter/quick.hpp"
+#include "weir/permit.hpp"
+#include "weir/wait.hpp"
+
+namespace weir::detail {
+
+/// All that Limiter and KeyedLimiter do off their quick paths. They differ only in where the state is.
+class SingleLimit : public Issuer {
+ public:
+  SingleLimit(const SingleLimit&) = delete;
+  SingleLimit& operator=(const SingleLimit&) = delete;
+
+  Permit try_acquire(Fingerprint key, std::int64_t cost);
+  Decision peek(Fingerprint key, std::int64_t cost);
+  Decision reserve(Fingerprint key, std::int64_t cost, Duration max_delay);
+  Acquisition async_acquire(Fingerprint key, std::int64_t cost, Wait wait);
+  void charge(Fingerprint key, std::int64_t cost);
+  void reset(Fingerprint key);
+
+  [[nodiscard]] const Rule& rule() const { return *rule_; }
+  [[nodiscard]] const WaitRoom& room() const { return room_; }
+  /// The token bucket that QuickAnswer describes, or null for any other algorithm.
+  [[nodiscard]] const Bucket* token_bucket() const {
+    return rule_->is_leaky() ? nullptr : std::get_if<Bucket>(&rule_->kernel);
+  }
+
+  [[nodiscard]] Permit permit_for(const Ruling& ruling, Fingerprint key) {
+    const bool holds = ruling.reason == Reason::none && rule_->is_concurrency();
+    return Permit(ruling, holds ? this : nullptr, {key.low, key.high});
+  }
+
+  [[nodiscard]] bool is_usual(std::int64_t cost) const {
+    return can_ever_pass(cost, rule_->size) && (cost == 1 || !rule_->is_concurrency());
+  }
+
+  /// A try by the quick path where it can be, for a usual cost. `place` says where the state is.
+  template <class Place>
+  [[gnu::always_inline]] Permit try_usually(Place& place, Fingerprint key, std::int64_t cost) {
+    const auto with = [&](const auto& kernel) __attribute__((always_inline)) {
+      for (Backoff backoff;; backoff.wait()) {
+        const Found found = place.find(key);
+        if (found.slot == nullptr) break;
+        const Moment at = place.timeline().read();
+        Ruling ruling{.limit = &rule_->info};
+        const Quick result = try_kernel(kernel, found, at, cost, ruling, place);
+        if (result == Quick::unusual) break;
+        if (result == Quick::contended) continue;
+        place.tidy(at.now);
+        return permit_for(ruling, key);
+      }
+      return try_acquire(key, cost);
+    };
+    return std::visit(with, rule_->kernel);
+  }
+
+ protected:
+  SingleLimit() : room_(SIZE_MAX) {}
+  ~SingleLimit() = default;
+
+  /// Throws InvalidRule.
+  static RuleSpec spec_of(const Algorithm& algorithm);
+  void set_rule(const Rule& rule) { rule_ = &rule; }
+
+ private:
+  class LimitErrand;
+
+  [[nodiscard]] virtual const Timeline& timeline() const = 0;
+  virtual Judgement decide(const Order& order) = 0;
+  virtual void unpin(Fingerprint key) = 0;
+  virtual void forget(const Claim& claim) = 0;
+
+  [[nodiscard]] Order order_for(Fingerprint key, std::int64_t cost, Terms terms) const;
+  Judgement judge(Order& order, const Seat* seat = nullptr);
+  void take_back(Holding holding, const Settlement* settlement) final;
+
+  const Rule* rule_ = nullptr;
+  WaitRoom room_;
+};
+
+}  // namespace weir::detail

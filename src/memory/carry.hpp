@@ -1,0 +1,33 @@
+#pragma once
+
+#include <algorithm>
+
+#include "memory/cell.hpp"
+#include "memory/rule_book.hpp"
+#include "memory/spin.hpp"
+
+namespace weir::detail {
+
+/// A bucket's state, with the rule in whose ticks it is counted.
+struct Written {
+  const Rule* rule;
+  Bucket::State state;
+
+  [[nodiscard]] const Bucket& bucket() const { return *std::get_if<Bucket>(&rule->kernel); }
+};
+
+/// Brings a bucket through each reload since it was written: it drains at one rate until the change, and at the
+/// next from then on.
+inline Written carried_forward(Cell cell, const RuleBook& book, Micros now) {
+  Written written{&book[writer_of(cell)], unpack(Bucket{}, cell)};
+  while (const Rule* heir = written.rule->successor.load()) {
+    for (Backoff backoff; written.rule->succeeded_at.load() < 0;) backoff.wait();
+    const Micros change = std::min(written.rule->succeeded_at.load(), now);
+    const bool drained = written.bucket().level(written.state, change) == 0;
+    written = {heir,
+               drained ? 0 : std::get<Bucket>(heir->kernel).carried_from(written.bucket(), written.state, change)};
+  }
+  return written;
+}
+
+}  // namespace weir::detail

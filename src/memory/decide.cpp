@@ -1,0 +1,183 @@
+// Deciding an order: lock every key, read the time once, plan every claim, and commit if all pass.
+
+#include <algorithm>
+#include <memory>
+
+#include "memory/account.hpp"
+#include "memory/memory_backend.hpp"
+#include "memory/transaction.hpp"
+
+namespace weir::detail {
+
+class MemoryBackend::Deliberation {
+ public:
+  Deliberation(MemoryBackend& store, const Order& order, bool record, Judgement& judgement)
+      : store_(store),
+        order_(order),
+        terms_(order.terms),
+        record_(record),
+        judgement_(judgement),
+        tally_(judgement) {}
+
+  /// False if there is no room, and then nothing has changed.
+  [[gnu::flatten]] bool run() {
+    const bool had_room = transact();
+    if (ticket_grant_) store_.file_ticket(judgement_.ruling.ticket, ticket_grant_.release(), ticket_expiry_);
+    store_.table_.tidy(at_.now);
+    return had_room;
+  }
+
+ private:
+  using Accounts = InlineList<Account, bounds::max_limits>;
+
+  bool transact() {
+    const std::size_t count = order_.claims.size();
+    InlineList<Micros, bounds::max_limits> pauses;
+    Transaction transaction(store_.table_, store_.time_);
+    for (const Claim& claim : order_.claims) {
+      const bool maybe_paused = store_.paused_until_[pause_group(*claim.rule)].load(std::memory_order_relaxed) != 0;
+      pauses.push_back(maybe_paused ? store_.paused_until(claim) : 0);
+      transaction.add(claim.key, form_of(claim.rule->kernel));
+    }
+    Transaction::Item* memo = order_.id ? &transaction.add(*order_.id, Form::memo) : nullptr;
+    at_ = transaction.lock();
+    if (memo != nullptr && static_cast<Micros>(memo->cell.high) > at_.now) {
+      recall(*record_of<Memo>(memo->cell));
+      return true;
+    }
+
+    Accounts accounts;
+    for (std::size_t index = 0; index < count; ++index) {
+      const Claim& claim = order_.claims[index];
+      const Account& account =
+          accounts.emplace_back(claim.rule->latest(), transaction[index].cell, at_, &store_.book_);
+      if (terms_.action == Action::charge) continue;
+      if (pauses[index] > at_.now) tally_.add_pause(index, pauses[index] - at_.now);
+      weigh(account, index, claim, terms_, tally_);
+    }
+    if (!tally_.passed()) {
+      const Account& deciding = accounts[judgement_.deciding];
+      tally_.refuse(deciding.rule(), deciding.standing());
+      return true;
+    }
+
+    const bool recorded = needs_record(accounts);
+    if (!has_room(transaction, accounts, recorded, memo)) return false;
+    if (terms_.action != Action::peek) commit(transaction, accounts, recorded);
+    for (std::size_t index = 0; index < count; ++index) {
+      tally_.allow(index, accounts[index].rule(), accounts[index].standing());
+    }
+    if (memo != nullptr && terms_.action != Action::peek) {
+      const std::uint32_t rule = count == 0 ? Memo::no_rule : accounts[judgement_.deciding].rule().id;
+      transaction.change(*memo, [&] { remember(memo->cell, rule); });
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool needs_record(const Accounts& accounts) const {
+    if (!record_ || terms_.action == Action::charge) return false;
+    return terms_.hold > 0 ||
+           std::ranges::any_of(accounts, [](const Account& account) { return account.rule().is_concurrency(); });
+  }
+
+  [[nodiscard]] Micros life_of(const Rule& rule) const { return terms_.hold > 0 ? terms_.hold : rule.lease; }
+
+  /// A lease starts when the caller may go, which a leaky bucket can put off.
+  [[nodiscard]] Micros lease_end(const Rule& rule) const {
+    return terms_.holder == Holder::permit ? never : at_.now + tally_.delay() + life_of(rule);
+  }
+
+  bool has_room(Transaction& transaction, const Accounts& accounts, bool recorded, const Transaction::Item* memo) {
+    std::size_t keys = 0;
+    std::size_t bytes = 0;
+    for (std::size_t index = 0; index < accounts.size(); ++index) {
+      keys += transaction[index].present() ? 0 : 1;
+      if (is_boxed(transaction[index].form)) bytes += accounts[index].growth(lease_end(accounts[index].rule()));
+    }
+    if (recorded && terms_.holder == Holder::ticket) {
+      ++keys;
+      bytes += Grant::bytes_with(accounts.size());
+    }
+    if (memo != nullptr && !memo->present()) {
+      ++keys;
+      bytes += Memo::bytes();
+    }
+    return store_.table_.usage().has_room(keys, bytes);
+  }
+
+  void commit(Transaction& transaction, Accounts& accounts, bool recorded) {
+    Grant* grant = recorded ? open_grant() : nullptr;
+    for (std::size_t index = 0; index < accounts.size(); ++index) {
+      const Claim& claim = order_.claims[index];
+      const Rule& rule = accounts[index].rule();
+      Micros mark = 0;
+      transaction.change(transaction[index], [&] { mark = accounts[index].commit(claim.cost, lease_end(rule)); });
+      if (grant == nullptr) continue;
+      grant->receipts.push_back({claim.key, rule.id, claim.cost, mark, life_of(rule)});
+      if (rule.is_concurrency()) grant->life = std::max(grant->life, life_of(rule));
+    }
+    if (ticket_grant_) ticket_expiry_ = at_.now + tally_.delay() + grant->life;
+    store_.note_change();
+  }
+
+  Grant* open_grant() {
+    Grant* grant = nullptr;
+    if (terms_.holder == Holder::permit) {
+      grant = judgement_.grant = spare_grant();
+    } else {
+      judgement_.ruling.ticket = new_ticket();
+      ticket_grant_ = std::make_unique<Grant>();
+      grant = ticket_grant_.get();
+    }
+    if (!store_.granted_.load(std::memory_order_relaxed)) store_.granted_ = true;
+    grant->receipts.reserve(order_.claims.size());
+    grant->resets = store_.resets_.load(std::memory_order_relaxed);
+    grant->life = terms_.hold;
+    return grant;
+  }
+
+  [[gnu::noinline]] void remember(Cell& cell, std::uint32_t rule) const {
+    const Ruling& ruling = judgement_.ruling;
+    const Memo* memo = new Memo{
+        rule,         ruling.paced, ruling.remaining, ruling.reset_after.count(), at_.now + ruling.delay.count(),
+        ruling.ticket};
+    free_box(Form::memo, cell);
+    cell = pointing_to(memo, at_.now + Memo::life);
+  }
+
+  void recall(const Memo& memo) {
+    judgement_.ruling = {.paced = memo.paced,
+                         .limit = memo.rule == Memo::no_rule ? nullptr : &store_.book_[memo.rule].info,
+                         .remaining = memo.remaining,
+                         .reset_after = Duration{memo.reset_after},
+                         .delay = Duration{std::max<Micros>(memo.go_at - at_.now, 0)},
+                         .ticket = memo.ticket};
+  }
+
+  MemoryBackend& store_;
+  const Order& order_;
+  const Terms& terms_;
+  bool record_;
+  Judgement& judgement_;
+  Tally tally_;
+  Moment at_;
+  std::unique_ptr<Grant> ticket_grant_;
+  Micros ticket_expiry_ = 0;
+};
+
+Judgement MemoryBackend::decide(const Order& order) { return decide_with_room(order, true); }
+
+Judgement MemoryBackend::decide_with_room(const Order& order, bool record) {
+  Judgement judgement;
+  for (int tries = 0; tries < 2; ++tries) {
+    if (Deliberation(*this, order, record, judgement).run()) [[likely]]
+      return judgement;
+    if (tries == 0 && !table_.reclaim(time_.now())) break;
+  }
+  if (order.terms.action == Action::charge) throw_full();
+  if (order.terms.action == Action::acquire) ++refused_full_;
+  judgement.ruling.reason = Reason::overload;
+  return judgement;
+}
+
+}  // namespace weir::detail

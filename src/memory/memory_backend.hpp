@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+
+#include "engine/backend.hpp"
+#include "engine/hasher.hpp"
+#include "memory/records.hpp"
+#include "memory/rule_book.hpp"
+#include "memory/table.hpp"
+#include "weir/store.hpp"
+
+namespace weir::detail {
+
+/// The store in this process.
+class MemoryBackend final : public Backend {
+ public:
+  explicit MemoryBackend(const MemoryOptions& options, const Hasher& hasher = {});
+
+  [[nodiscard]] const Timeline& timeline() const override { return time_; }
+  [[nodiscard]] const Hasher& hasher() const override { return hasher_; }
+  std::vector<const Rule*> adopt(std::span<const RuleSpec> specs) override;
+  Judgement decide(const Order& order) override;
+  void finish(Grant* grant, const Settlement* settlement, Freed& freed) override;
+  bool release(Ticket ticket, const Settlement& settlement, Freed& freed) override;
+  bool renew(Ticket ticket) override;
+  void reset(std::span<const Claim> claims) override;
+  void pause(std::span<const Claim> claims, Micros length) override;
+
+  /// Decides a single limit's order, whose permit will give its slot back by key and so needs no Grant.
+  Judgement decide_alone(const Order& order) { return decide_with_room(order, false); }
+
+  Table& table() { return table_; }
+  [[nodiscard]] bool changed() const { return changed_; }
+  [[nodiscard]] MemoryStats stats();
+
+ private:
+  friend class SnapshotReader;
+  friend class SnapshotWriter;
+
+  /// Pauses are filed by group, so that a limit with none costs no lookup.
+  static constexpr std::size_t pause_groups = 64;
+  static std::size_t pause_group(const Rule& rule) { return rule.limit_salt.high % pause_groups; }
+  static Fingerprint pause_key(const Claim& claim) {
+    return claim.key ^ claim.rule->state_salt ^ claim.rule->limit_salt;
+  }
+  static Fingerprint ticket_key(Ticket ticket) { return {ticket.low, ticket.high}; }
+
+  /// Call it with the changed slots still locked, so that a snapshot either waits for them or is told.
+  void note_change() {
+    if (!changed_.load()) changed_.store(true);
+  }
+
+  class Deliberation;
+  Judgement decide_with_room(const Order& order, bool record);
+  Micros paused_until(const Claim& claim);
+  void note_pause(std::size_t group, Micros until);
+  [[noreturn]] void throw_full();
+
+  static Ticket new_ticket();
+  void file_ticket(Ticket ticket, Grant* grant, Micros expiry);
+  static Grant* spare_grant();
+  void check_cost_names(const Grant& grant, const Costs& costs) const;
+  void settle(const Grant& grant, const Settlement* settlement, Freed& freed);
+
+  Timeline time_;
+  Hasher hasher_;
+  std::atomic<bool> changed_{false};
+  std::atomic<bool> granted_{false};  ///< whether there has ever been a Grant, which a reset must then outdate
+  std::atomic<std::uint64_t> resets_{0};
+  std::array<std::atomic<Micros>, pause_groups> paused_until_{};
+  RuleBook book_;
+  Table table_;
+  std::atomic<std::uint64_t> refused_full_{0};
+  std::mutex saving_;
+};
+
+}  // namespace weir::detail

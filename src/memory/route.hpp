@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "memory/page_pool.hpp"
+#include "memory/slot.hpp"
+
+// A key's way to its slot. From the top of `low`, four bits choose the shard and the next few a range in that
+// shard's directory, which names a page. The bottom bits say where in the page to start probing.
+
+namespace weir::detail {
+
+inline constexpr unsigned shard_bits = 4;
+inline constexpr std::size_t shard_count = std::size_t{1} << shard_bits;
+
+inline std::size_t shard_of(std::uint64_t low) { return low >> (64 - shard_bits); }
+inline std::size_t range_of(std::uint64_t low, unsigned depth) { return low << shard_bits >> (64 - depth); }
+/// Even, so that the first two probes share a cache line.
+inline std::size_t home_of(std::uint64_t low) { return low & (Page::size - 2); }
+inline std::size_t after(std::size_t place) { return (place + 1) % Page::size; }
+
+/// A shard's directory as lock-free readers see it: its address and depth in one word.
+class Route {
+ public:
+  using Directory = std::atomic<Page*>;
+
+  void set(const Directory* directory, unsigned depth) {
+    word_.store(std::bit_cast<std::uint64_t>(directory) << 8U | depth, std::memory_order_release);
+  }
+
+  [[nodiscard]] const Directory& entry_for(std::uint64_t low) const {
+    const std::uint64_t word = word_.load(std::memory_order_acquire);
+    return std::bit_cast<const Directory*>(word >> 8U)[range_of(low, word & 63U)];
+  }
+  [[nodiscard]] Page& page_for(std::uint64_t low) const { return *entry_for(low).load(std::memory_order_acquire); }
+
+ private:
+  std::atomic<std::uint64_t> word_{0};
+};
+
+/// Starts loading some of the cache lines that a probe for `key` reads, counted from the first.
+[[gnu::always_inline]] inline void prefetch_probes(const Page& page, Fingerprint key, std::size_t from,
+                                                   std::size_t to) {
+  for (std::size_t line = from; line < to; ++line)
+    __builtin_prefetch(&page.slots[(home_of(key.low) + 2 * line) % Page::size]);
+}
+
+struct Found {
+  Slot* slot = nullptr;
+  Stamp stamp;
+};
+
+/// Without the shard's lock this can miss a key that is being moved, but a hit is the key's one true slot for as
+/// long as the stamp stands.
+[[gnu::always_inline]] inline Found find_in(Page& page, Fingerprint key) {
+  std::size_t place = home_of(key.low);
+  for (std::size_t probes = 0; probes < Page::size; ++probes, place = after(place)) {
+    Slot& slot = page.slots[place];
+    const Stamp stamp = slot.stamp();
+    if (stamp.empty()) break;
+    if (stamp.key_high() == key.high && slot.key_low() == key.low) [[likely]]
+      return {&slot, stamp};
+  }
+  return {};
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+
+#include "memory/route.hpp"
+#include "memory/shard.hpp"
+#include "memory/usage.hpp"
+
+namespace weir::detail {
+
+/// Keys and their cells. Finding and changing a key that is there takes only its slot; see Transaction for the
+/// rest.
+class Table {
+ public:
+  Table(const RuleBook& book, std::size_t max_keys, std::size_t max_bytes);
+  Table(const Table&) = delete;
+  Table& operator=(const Table&) = delete;
+  ~Table();
+
+  [[nodiscard]] const Route& route_for(Fingerprint key) const { return routes_[shard_of(key.low)]; }
+  [[nodiscard]] Page& page_for(Fingerprint key) const { return route_for(key).page_for(key.low); }
+  [[nodiscard, gnu::always_inline]] Found find(Fingerprint key) const { return find_in(page_for(key), key); }
+
+  Shard& shard(std::size_t index) { return shards_[index]; }
+  Shard& shard_for(Fingerprint key) { return shards_[shard_of(key.low)]; }
+  Usage& usage() { return usage_; }
+  [[nodiscard]] const RuleBook& book() const { return context_.book; }
+
+  // None of these may be called with a slot or a shard locked.
+
+  /// Every call does this, and about one a millisecond then sweeps a few pages.
+  void tidy(Micros now) {
+    if (now >= next_tidy_.load(std::memory_order_relaxed)) [[unlikely]]
+      sweep_a_little(now);
+  }
+  /// Looks for expired keys with bounded effort, to make room. True if it freed anything.
+  bool reclaim(Micros now);
+  void sweep_all(Micros now);
+  /// For when new rules may have made keys expire sooner.
+  void forget_expiries();
+
+ private:
+  void sweep_a_little(Micros now);
+  std::size_t next_shard() { return turn_.fetch_add(1, std::memory_order_relaxed) % shard_count; }
+
+  std::array<Route, shard_count> routes_;
+  std::atomic<Micros> next_tidy_{0};
+  alignas(64) Usage usage_;
+  std::atomic<std::size_t> turn_{0};
+  PagePool pool_;
+  Shard::Context context_;
+  std::array<Shard, shard_count> shards_;
+};
+
+}  // namespace weir::detail
