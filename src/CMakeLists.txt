@@ -48,6 +48,10 @@ target_include_directories(weir_core SYSTEM PRIVATE ${WEIR_XXHASH_INCLUDE_DIR})
 target_compile_options(weir_core PRIVATE -fno-semantic-interposition)
 target_link_libraries(weir_core PUBLIC Threads::Threads)
 
+if(WEIR_BUILD_RULES)
+  add_subdirectory(rules)
+endif()
+
 if(WEIR_BUILD_SERVER)
   add_subdirectory(wire)
   add_subdirectory(cli)

@@ -1,0 +1,59 @@
+#pragma once
+
+// YAML text as a tree that knows its lines, with aliases, merge keys and ${ENV} resolved.
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weir::rules {
+
+inline constexpr std::size_t max_file_bytes = std::size_t{16} << 20U;
+inline constexpr std::size_t max_depth = 32;
+// These two count each use of an alias as a copy.
+inline constexpr std::size_t max_values = 1'000'000;
+inline constexpr std::size_t max_expanded_bytes = std::size_t{64} << 20U;
+
+/// A mistake in a rules file. Line 0 blames the whole file.
+class Fault : public std::runtime_error {
+ public:
+  Fault(int line, const std::string& cause) : std::runtime_error(cause), line_(line) {}
+  [[nodiscard]] int line() const { return line_; }
+
+ private:
+  int line_;
+};
+
+struct Value {
+  enum class Kind : std::uint8_t { null, text, list, map };
+
+  struct Child {
+    const Value* key;  ///< null in a list
+    const Value* value;
+  };
+
+  Kind kind = Kind::null;
+  bool bare = true;  ///< written with no quotes or tag
+  int line = 1;
+  std::string text{};
+  std::vector<Child> children{};
+};
+
+class Document {
+ public:
+  /// Throws Fault.
+  explicit Document(std::string_view yaml);
+  Document(const Document&) = delete;
+  Document& operator=(const Document&) = delete;
+
+  [[nodiscard]] const Value& root() const { return nodes_.front(); }
+
+ private:
+  std::deque<Value> nodes_;
+};
+
+}  // namespace weir::rules

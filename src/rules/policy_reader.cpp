@@ -1,0 +1,173 @@
+#include "rules/policy_reader.hpp"
+
+#include <algorithm>
+#include <array>
+#include <initializer_list>
+
+#include "text/units.hpp"
+#include "text/words.hpp"
+#include "weir/rules.hpp"
+
+// The core knows what is valid. It is asked as each part is added, so that the line to blame is known.
+
+namespace weir::rules {
+namespace {
+
+using namespace std::string_view_literals;
+using detail::parse_count;
+using detail::parse_duration;
+using detail::quote;
+using Kind = Algorithm::Kind;
+
+constexpr std::array kinds{Kind::token_bucket,    Kind::leaky_bucket, Kind::fixed_window, Kind::sliding_window,
+                           Kind::sliding_counter, Kind::warm_up,      Kind::concurrency};
+
+// In the order of their enums.
+constexpr std::array align_words{"clock"sv, "first_request"sv};
+constexpr std::array if_missing_words{"error"sv, "skip"sv, "share"sv};
+
+struct Option {
+  std::string_view key;
+  Algorithm (*set)(const Algorithm&, const Field&);
+};
+
+constexpr std::array options{
+    Option{"burst", [](const Algorithm& on, const Field& to) { return on.burst(to.parse(parse_count)); }},
+    Option{"queue", [](const Algorithm& on, const Field& to) { return on.queue(to.parse(parse_count)); }},
+    Option{"align", [](const Algorithm& on,
+                       const Field& to) { return on.align(static_cast<Align>(to.choice(align_words))); }},
+    Option{"timezone", [](const Algorithm& on, const Field& to) { return on.timezone(to.parse(time_zone)); }},
+    Option{"margin", [](const Algorithm& on, const Field& to) { return on.margin(to.parse(parse_duration)); }},
+    Option{"over", [](const Algorithm& on, const Field& to) { return on.over(to.parse(parse_duration)); }},
+    Option{"lease", [](const Algorithm& on, const Field& to) { return on.lease(to.parse(parse_duration)); }},
+};
+
+std::vector<std::string_view> algorithm_keys_and(std::initializer_list<std::string_view> others) {
+  std::vector<std::string_view> keys(others);
+  for (const Kind kind : kinds) keys.push_back(to_string(kind));
+  for (const Option& option : options) keys.push_back(option.key);
+  return keys;
+}
+
+Algorithm read_numbers(Kind kind, const Field& field) {
+  if (kind == Kind::concurrency) return concurrency(field.parse(parse_count));
+  const detail::Rate rate = field.parse(detail::parse_rate);
+  return {kind, rate.count, rate.period};
+}
+
+/// The algorithm that a limit or an override names, without its options.
+std::optional<Algorithm> read_algorithm(const Field& owner) {
+  std::optional<Algorithm> algorithm;
+  for (const Field& entry : owner.entries()) {
+    const auto* kind = std::ranges::find(kinds, entry.key(), [](Kind each) { return to_string(each); });
+    if (kind == kinds.end()) continue;
+    if (algorithm) {
+      entry.fail(entry.key() + " is a second algorithm beside " + std::string(to_string(algorithm->kind())) +
+                 "; give each a limit of its own");
+    }
+    algorithm = entry.blame([&] { return read_numbers(*kind, entry); });
+  }
+  return algorithm;
+}
+
+Algorithm with_options(Algorithm algorithm, const Field& owner) {
+  for (const Option& option : options) {
+    if (const auto value = owner.find(option.key)) {
+      algorithm = value->blame([&] { return option.set(algorithm, *value); });
+    }
+  }
+  return algorithm;
+}
+
+Match read_match(const Field& field) {
+  Match match{.attribute = field.key(), .any_of = {}};
+  for (const Field& item : field.items()) {
+    item.blame([&] { Match{.attribute = match.attribute, .any_of = {item.text()}}.validate(); });
+    match.any_of.push_back(item.text());
+  }
+  field.blame([&] { match.validate(); });
+  return match;
+}
+
+Condition read_condition(const Field& field) {
+  Condition condition;
+  for (const Field& entry : field.entries()) condition.push_back(read_match(entry));
+  if (condition.empty()) field.fail(quote(field.key()) + " names no attribute, so it would match every request");
+  return condition;
+}
+
+std::vector<Condition> read_conditions(const std::optional<Field>& field) {
+  std::vector<Condition> conditions;
+  if (!field || (field->is(Value::Kind::map) && field->entries().empty())) return conditions;
+  for (const Field& item : field->items()) conditions.push_back(read_condition(item));
+  return conditions;
+}
+
+Override read_override(const Field& field, const Algorithm& base) {
+  static const auto keys = algorithm_keys_and({"when", "name"});
+  field.allow_keys(keys, std::array{"during"sv, "sample"sv});
+
+  const auto when = field.find("when");
+  if (!when) field.fail("an override needs \"when\", to say which requests it is for");
+  if (const auto name = field.find("name")) {
+    name->blame([&] { Limit{.name = name->text(), .algorithm = base}.validate(); });
+  }
+
+  const auto own = read_algorithm(field);
+  if (!own &&
+      std::ranges::none_of(options, [&](const Option& option) { return field.find(option.key).has_value(); })) {
+    field.fail("this override changes nothing; give it an algorithm or an option");
+  }
+  const Algorithm algorithm =
+      with_options(own.value_or(Algorithm(base.kind(), base.count(), base.period())), field);
+  field.blame([&] { algorithm.inheriting(base).validate(); });
+  return {.when = read_condition(*when), .algorithm = algorithm};
+}
+
+Limit read_limit(const Field& field) {
+  static const auto keys = algorithm_keys_and({"per", "if_missing", "when", "overrides"});
+  field.allow_keys(keys, std::array{"shadow"sv, "prefetch"sv, "reserve"sv, "scope"sv});
+
+  const auto algorithm = read_algorithm(field);
+  if (!algorithm) field.fail("the limit " + quote(field.key()) + " needs an algorithm, such as token_bucket: 10/s");
+  Limit limit{.name = field.key(), .algorithm = with_options(*algorithm, field)};
+  const auto validate = [&limit] { limit.validate(); };
+  field.blame(validate);
+
+  if (const auto per = field.find("per")) {
+    for (const Field& item : per->items()) limit.per.push_back(item.text());
+    per->blame(validate);
+  }
+  if (const auto if_missing = field.find("if_missing")) {
+    if (limit.per.empty()) if_missing->fail("if_missing needs \"per\", to name the attributes that may be missing");
+    limit.if_missing = static_cast<IfMissing>(if_missing->choice(if_missing_words));
+  }
+  if (const auto when = field.find("when")) limit.when = read_condition(*when);
+  if (const auto overrides = field.find("overrides")) {
+    for (const Field& item : overrides->items()) limit.overrides.push_back(read_override(item, limit.algorithm));
+    overrides->blame(validate);
+  }
+  return limit;
+}
+
+}  // namespace
+
+Policy read_policy(const Field& field) {
+  field.allow_keys(std::array{"limits"sv, "exempt"sv, "block"sv}, std::array{"breaker"sv, "on_store_failure"sv});
+
+  Policy policy{.name = field.key(), .limits = {}};
+  const auto validate = [&policy] { policy.validate(); };
+  if (const auto limits = field.find("limits")) {
+    for (const Field& entry : limits->entries()) {
+      policy.limits.push_back(read_limit(entry));
+      // A first limit clashes with nothing, so what fails then is the policy's own name.
+      (policy.limits.size() == 1 ? field : entry).blame(validate);
+    }
+  }
+  policy.exempt = read_conditions(field.find("exempt"));
+  policy.block = read_conditions(field.find("block"));
+  field.blame(validate);
+  return policy;
+}
+
+}  // namespace weir::rules

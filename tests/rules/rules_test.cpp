@@ -1,0 +1,309 @@
+#include "weir/rules.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <initializer_list>
+#include <string>
+#include <vector>
+
+#include "weir/engine.hpp"
+
+namespace weir {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::IsNotSubstring;
+using testing::IsSubstring;
+using Kind = Algorithm::Kind;
+using Strings = std::vector<std::string>;
+
+/// A file whose one limit has `body`, from line 5 on.
+std::string with_limit(const std::string& body) {
+  std::string yaml = "policies:\n  p:\n    limits:\n      a:\n        ";
+  for (const char letter : body) yaml += letter == '\n' ? "\n        " : std::string(1, letter);
+  return yaml + "\n";
+}
+
+/// A file whose one policy has `more` on line 4.
+std::string with_policy(const std::string& more) {
+  return "policies:\n  p:\n    limits: {a: {token_bucket: 1/s}}\n    " + more + "\n";
+}
+
+Limit limit_of(const std::string& body) { return parse_rules(with_limit(body)).policies.at(0).limits.at(0); }
+
+template <class Work>
+std::string error_from(const Work& work) {
+  try {
+    work();
+  } catch (const InvalidRule& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+std::string error_in(const std::string& yaml) {
+  return error_from([&] { parse_rules(yaml, "f"); });
+}
+
+struct Mistake {
+  std::string yaml;
+  int line;
+  std::string cause;
+};
+
+void expect_errors(std::initializer_list<Mistake> mistakes) {
+  for (const auto& [yaml, line, cause] : mistakes) {
+    const std::string error = error_in(yaml);
+    EXPECT_TRUE(error.starts_with(std::string("f:").append(std::to_string(line)).append(": "))) << error;
+    EXPECT_PRED_FORMAT2(IsSubstring, cause, error) << yaml.substr(0, 200);
+  }
+}
+
+TEST(Rules, ReadsEachAlgorithmAndOption) {
+  const Algorithm bucket = limit_of("token_bucket: 10/5s\nburst: 20").algorithm;
+  EXPECT_EQ(bucket.kind(), Kind::token_bucket);
+  EXPECT_EQ(bucket.count(), 10);
+  EXPECT_EQ(bucket.period().length(), 5s);
+  EXPECT_EQ(bucket.options().burst, 20);
+  EXPECT_EQ(limit_of("queue: 3\nleaky_bucket: 5/s").algorithm.options().queue, 3);
+  EXPECT_EQ(limit_of("fixed_window: 5/h\nalign: First_Request").algorithm.options().align, Align::first_request);
+  EXPECT_EQ(limit_of("sliding_window: 5/s\nmargin: 50ms").algorithm.options().margin, 50ms);
+  EXPECT_EQ(limit_of("sliding_counter: 5/s").algorithm.kind(), Kind::sliding_counter);
+  EXPECT_EQ(limit_of("warm_up: 5/s\nover: 1min").algorithm.options().over, 1min);
+  EXPECT_EQ(limit_of("concurrency: 5\nlease: 2s").algorithm.options().lease, 2s);
+}
+
+TEST(Rules, ReadsKeysAndConditionsAsText) {
+  const Limit limit =
+      limit_of("token_bucket: 1/s\nper: [user, ip]\nif_missing: share\nwhen: {land: [NO, 007, 1.10]}");
+  EXPECT_EQ(limit.per, (Strings{"user", "ip"}));
+  EXPECT_EQ(limit.if_missing, IfMissing::share);
+  EXPECT_EQ(limit.when.at(0).any_of, (Strings{"NO", "007", "1.10"}));
+  EXPECT_EQ(limit_of("concurrency: 1\nwhen: {agent: 'a, b'}").when.at(0).any_of, Strings{"a, b"});
+}
+
+TEST(Rules, AMapIsOneConditionAndAListIsSeveral) {
+  const Policy policy =
+      parse_rules(with_policy("exempt: {a: x, b: y}\n    block: [{a: x}, {b: y}]")).policies.at(0);
+  EXPECT_EQ(policy.exempt.size(), 1U);
+  EXPECT_EQ(policy.exempt.at(0).size(), 2U);
+  EXPECT_EQ(policy.block.size(), 2U);
+}
+
+TEST(Rules, AnEmptyBlockListBlocksNobody) {
+  for (const char* block : {"block: {}", "block: []", "block: {user: []}"}) {
+    Engine engine(parse_rules(with_policy(block)).policies);
+    EXPECT_TRUE(engine.decide({.policy = "p", .attrs = {{"user", "u"}}})) << block;
+  }
+}
+
+TEST(Rules, AnOverrideKeepsWhatItDoesNotChange) {
+  const std::string overrides =
+      "overrides:\n- {when: {plan: a}, burst: 50}\n- {when: {plan: b}, token_bucket: 9/h}";
+  Engine engine(parse_rules(with_limit("token_bucket: 1/h\nburst: 5\nper: plan\n" + overrides)).policies);
+  EXPECT_EQ(engine.decide({.policy = "p", .attrs = {{"plan", "a"}}}).remaining(), 49);
+  EXPECT_EQ(engine.decide({.policy = "p", .attrs = {{"plan", "b"}}}).remaining(), 4);
+  EXPECT_EQ(limit_of("warm_up: 5/s\nover: 9s\noverrides: [{when: {a: b}, warm_up: 7/s, name: n}]").overrides.size(),
+            1U);
+}
+
+TEST(Rules, ReadsTheMemoryCaps) {
+  const Rules rules = parse_rules(with_policy("") + "store: memory\nmemory: {max_keys: 500, max_bytes: 64MiB}");
+  EXPECT_EQ(rules.memory.max_keys, 500U);
+  EXPECT_EQ(rules.memory.max_bytes, 64U << 20U);
+}
+
+TEST(Rules, OwnKeysBeatMergedOnesAndEarlierMergesBeatLater) {
+  const std::string anchors =
+      "x-one: &one {token_bucket: 1/s, burst: 2}\nx-two: &two {token_bucket: 9/s, per: ip}\n";
+  const Limit limit = parse_rules(anchors + with_limit("<<: [*one, *two]\nburst: 3")).policies.at(0).limits.at(0);
+  EXPECT_EQ(limit.algorithm.count(), 1);
+  EXPECT_EQ(limit.algorithm.options().burst, 3);
+  EXPECT_EQ(limit.per, Strings{"ip"});
+}
+
+TEST(Rules, ExpandsTheEnvironmentAndNeverQuotesTheStore) {
+  setenv("WEIR_TEST_COUNT", "7", 1);
+  setenv("WEIR_TEST_STORE", "redis://:hunter2@cache", 1);
+  EXPECT_EQ(limit_of("token_bucket: ${WEIR_TEST_COUNT}/s").algorithm.count(), 7);
+  EXPECT_EQ(limit_of("token_bucket: ${WEIR_TEST_UNSET:-3}/s").algorithm.count(), 3);
+  EXPECT_EQ(limit_of("concurrency: 1\nwhen: {a: '$${b}$'}").when.at(0).any_of, Strings{"${b}$"});
+  for (const char* store :
+       {"store: ${WEIR_TEST_STORE}", "store: sql://:hunter2@db", "store: redis://:hunter2${@h"}) {
+    const std::string error = error_in(with_policy("") + store);
+    EXPECT_PRED_FORMAT2(IsSubstring, "f:5: ", error);
+    EXPECT_PRED_FORMAT2(IsNotSubstring, "hunter2", error);
+  }
+}
+
+TEST(Rules, ReadsAFileAsEditorsSaveIt) {
+  const std::string text =
+      "---\r\n# note\r\npolicies:\r\n\r\n  p:\r\n    limits:\r\n      a:\r\n        concurrency: 4\r\n";
+  std::string utf16 = "\xFF\xFE";
+  for (const char letter : text) utf16 += {letter, '\0'};
+  std::string lone_cr = text;
+  std::erase(lone_cr, '\n');
+  for (const std::string& yaml : {text, lone_cr, "\xEF\xBB\xBF" + text, text + "...\r\n", utf16}) {
+    EXPECT_EQ(parse_rules(yaml).policies.at(0).limits.at(0).algorithm.count(), 4);
+  }
+}
+
+TEST(Rules, AnUnknownWordGetsTheNearestValidOne) {
+  expect_errors({
+      {"polices: {}", 1, "did you mean \"policies\"?"},
+      {with_policy("exmpt: {a: b}"), 4, "did you mean \"exempt\"?"},
+      {with_limit("tokenbucket: 1/s"), 5, "did you mean \"token_bucket\"?"},
+      {with_limit("token_bucket: 1/s\nbrust: 2"), 6, "did you mean \"burst\"?"},
+      {with_limit("per: ip\ntoken_bucket: 1/houre"), 6, "unknown unit \"houre\"; did you mean \"hour\"?"},
+      {with_limit("token_bucket: 1/s\nper: ip\nif_missing: skp"), 7, "did you mean \"skip\"?"},
+      {with_limit("fixed_window: 1/d\ntimezone: europe/berlin"), 6, "did you mean \"Europe/Berlin\"?"},
+  });
+}
+
+TEST(Rules, AMistakeNamesItsLineAndCause) {
+  const std::string bucket = "token_bucket: 1/s\n";
+  expect_errors({
+      {with_limit("per: ip"), 4, "needs an algorithm"},
+      {with_limit(bucket + "concurrency: 1"), 6, "second algorithm"},
+      {with_limit(bucket + "queue: 1"), 6, "queue"},
+      {with_limit(bucket + "burst: 1.5"), 6, "not a whole number"},
+      {with_limit(bucket + "burst: [1]"), 6, "takes a single value, not a list"},
+      {with_limit(bucket + "per: cost"), 6, "cost"},
+      {with_limit(bucket + "per: ip, user"), 6, "write a list as [a, b]"},
+      {with_policy("block:\n      user: eve, mallory"), 5, "write a list as [a, b]"},
+      {with_limit(bucket + "if_missing: skip"), 6, "needs \"per\""},
+      {with_limit(bucket + "when: {}"), 6, "names no attribute"},
+      {with_limit(bucket + "overrides:\n- {burst: 2}"), 7, "needs \"when\""},
+      {with_limit(bucket + "overrides:\n- {when: {a: b}}"), 7, "changes nothing"},
+      {with_limit(bucket + "overrides:\n- {when: {a: b}, warm_up: 1/s}"), 7, "over"},
+      {with_limit("token_bucket: 1/367d"), 5, "366"},
+      {with_limit("warm_up: 1/s"), 4, "over"},
+      {with_limit("concurrency: 1\nlease: 30"), 6, "needs a unit"},
+      {with_limit("fixed_window: 1/d\ntimezone: ../zoneinfo/UTC"), 6, "unknown time zone"},
+      {with_limit("sliding_window: 1/s") + "      b: {leaky_bucket: 1/s, queue: 1}", 6, "wait"},
+      {with_limit("token_bucket: ${WEIR_TEST_UNSET}"), 5, "\"WEIR_TEST_UNSET\" is not set"},
+      {with_policy("block:\n      ip:\n      - 10.0.0.0/8\n      - 10.0.0.0/33"), 7, "10.0.0.0/33"},
+      {with_policy("block: {user: jos\xE9}"), 4, "UTF-8"},
+      {with_policy("") + "memory: {max_bytes: 512}", 5, "1MiB or more"},
+      {with_policy("") + "memory: {max_keys: 0}", 5, "1 or more"},
+  });
+}
+
+TEST(Rules, BrokenOrHalfWrittenYamlIsRefused) {
+  expect_errors({
+      {"", 1, "empty"},
+      {"# nothing yet\n", 1, "empty"},
+      {"store: memory\n", 1, "no \"policies\""},
+      {"policies:\n", 1, "has no value"},
+      {"policies: {}\n", 1, "is empty"},
+      {"policies:\n  p: {}\n", 2, "limit"},
+      {"policies:\n  p:\n    limits:\n", 3, "has no value"},
+      {"- policies\n", 1, "not a list"},
+      {"policies:\n\tp: 1\n", 2, "tabs"},
+      {with_policy("block: {user: [a, b"), 4, "not closed"},
+      {with_limit("token_bucket: 1/s\nper: \"user"), 6, "quote is never closed"},
+      {with_policy("limits: {}"), 4, "given twice; it is also on line 3"},
+      {with_policy("") + "---\n" + with_policy(""), 5, "second YAML document"},
+      {with_policy("block: {host: *.test}"), 4, "in quotes"},
+      {with_policy("block: {plan: !gold }"), 4, "in quotes"},
+      {with_policy("block: {user: ${NAME}}"), 4, "in quotes"},
+      {with_policy("<<: 1"), 4, "takes a map"},
+      {"x-a: &a [*a]", 1, "inside its own anchor"},
+  });
+}
+
+TEST(Rules, WhatThisVersionLacksIsNeverIgnored) {
+  const std::string cause = "not supported by this version";
+  for (const std::string key : {"shadow", "prefetch", "reserve", "scope"}) {
+    expect_errors({{with_limit("token_bucket: 1/s\n" + key + ": x"), 6, cause}});
+  }
+  expect_errors({{with_limit("token_bucket: 1/s\noverrides: [{during: x}]"), 6, cause},
+                 {with_limit("token_bucket: 1/s\noverrides: [{sample: x}]"), 6, cause},
+                 {with_policy("breaker: {}"), 4, cause},
+                 {with_policy("on_store_failure: deny"), 4, cause},
+                 {"routes: []", 1, cause},
+                 {"trusted_proxies: []", 1, cause},
+                 {"store: rediss://cache", 1, cause}});
+}
+
+TEST(Rules, AFilePastALimitOfSizeIsRefused) {
+  std::string doubling = "x-0: &a0 [a, a]\n";
+  for (int i = 1; i < 64; ++i) {
+    const std::string number = std::to_string(i);
+    const std::string previous = std::to_string(i - 1);
+    doubling.append("x-").append(number).append(": &a").append(number);
+    doubling.append(" [*a").append(previous).append(", *a").append(previous).append("]\n");
+  }
+  std::string copies = "x-a: &a " + std::string(100'000, 'a') + "\nx-b: [*a";
+  for (int i = 0; i < 1000; ++i) copies += ", *a";
+
+  expect_errors({{doubling, 18, "1000000 values at most"},
+                 {copies + "]", 2, "64 MiB of text at most"},
+                 {std::string(1000, '[') + std::string(1000, ']'), 1, "32 deep at most"}});
+  EXPECT_PRED_FORMAT2(IsSubstring, "values at most", error_in(std::string(1'000'001, '[')));
+  EXPECT_EQ(error_in(std::string((16U << 20U) + 1, '#')), "f: a rules file may be 16 MiB at most");
+}
+
+TEST(Rules, ReadsManyPoliciesAndLongLists) {
+  std::string yaml = with_policy("block:\n      user:");
+  for (int i = 0; i < 10'000; ++i) yaml.append("      - u").append(std::to_string(i)).append("\n");
+  for (int i = 0; i < 1000; ++i)
+    yaml.append("  p").append(std::to_string(i)).append(": {limits: {a: {concurrency: 1}}}\n");
+  Engine engine(parse_rules(yaml).policies);
+  EXPECT_EQ(engine.decide({.policy = "p", .attrs = {{"user", "u9999"}}}).reason(), Reason::blocked);
+  EXPECT_TRUE(engine.decide({.policy = "p999"}));
+}
+
+TEST(Rules, AFileThatCannotBeReadSaysWhy) {
+  EXPECT_EQ(error_from([] { load_rules("absent.yaml"); }),
+            "absent.yaml: cannot read the rules: No such file or directory");
+  EXPECT_EQ(error_from([] { load_rules("."); }), ".: cannot read the rules: Is a directory");
+}
+
+TEST(Rules, TheExampleRefusesASixthCheckoutMadeByHand) {
+  ManualClock clock;
+  Engine engine(load_rules(WEIR_EXAMPLE_RULES).policies, MemoryStore({.clock = &clock}));
+  for (int call = 1; call <= 6; ++call, clock.advance(2s)) {
+    EXPECT_EQ(engine.decide({.policy = "checkout", .attrs = {{"user", "42"}}}).allowed(), call < 6);
+  }
+}
+
+TEST(Rules, WindowsFollowTheCalendarOfTheirZone) {
+  using std::chrono::sys_days;
+  const auto utc = [](std::chrono::year_month_day date, Duration time) { return Time{sys_days{date}} + time; };
+  struct Window {
+    std::string rate;
+    std::string zone;
+    Time start;
+    Duration length;
+  };
+  const std::initializer_list<Window> windows{
+      {"1/day", "Asia/Kolkata", utc(2024y / 1 / 1, 18h + 30min), 24h},
+      {"1/day", "America/New_York", utc(2024y / 3 / 10, 5h), 23h},
+      {"1/day", "America/New_York", utc(2024y / 11 / 3, 4h), 25h},
+      {"1/day", "America/Sao_Paulo", utc(2018y / 11 / 4, 3h), 23h},  // it had no midnight
+      {"1/day", "America/Havana", utc(2023y / 11 / 5, 4h), 25h},     // it had two
+      {"1/week", "UTC", utc(2024y / 1 / 1, 0h), 7 * 24h},
+      {"1/week", "Europe/Berlin", utc(2024y / 3 / 24, 23h), (7 * 24h) - 1h},
+      {"1/month", "UTC", utc(2024y / 2 / 1, 0h), 29 * 24h},
+      {"1/month", "Europe/Berlin", utc(2024y / 9 / 30, 22h), (31 * 24h) + 1h},
+  };
+  for (const auto& [rate, zone, start, length] : windows) {
+    const std::string body = std::string("fixed_window: ").append(rate).append("\ntimezone: ").append(zone);
+    SCOPED_TRACE(body);
+    ManualClock clock(start - 1us);
+    Engine engine(parse_rules(with_limit(body)).policies, MemoryStore({.clock = &clock}));
+    EXPECT_TRUE(engine.decide({.policy = "p"}));
+    clock.set(start);
+    EXPECT_TRUE(engine.decide({.policy = "p"}));
+    EXPECT_EQ(engine.decide({.policy = "p"}).retry_after().count(), length.count());
+    clock.advance(length - 1us);
+    EXPECT_FALSE(engine.decide({.policy = "p"}));
+    clock.advance(1us);
+    EXPECT_TRUE(engine.decide({.policy = "p"}));
+  }
+}
+
+}  // namespace
+}  // namespace weir
