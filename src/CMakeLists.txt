@@ -54,5 +54,6 @@ endif()
 
 if(WEIR_BUILD_SERVER)
   add_subdirectory(wire)
+  add_subdirectory(replay)
   add_subdirectory(cli)
 endif()

@@ -2,3 +2,6 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_subdirectory(rules)
+if(WEIR_BUILD_SERVER)
+  add_subdirectory(replay)
+endif()

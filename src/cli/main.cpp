@@ -3,10 +3,32 @@
 #include <CLI/CLI.hpp>
 #include <exception>
 #include <iostream>
+#include <memory>
+#include <string>
 
+#include "cli/check_command.hpp"
+#include "cli/replay_command.hpp"
 #include "weir/error.hpp"
 
 namespace {
+
+void add_check_command(CLI::App& app) {
+  const auto rules_file = std::make_shared<std::string>();
+  CLI::App* command = app.add_subcommand("check", "Validate a rules file");
+  command->add_option("RULES", *rules_file, "The rules file")->required();
+  command->callback([rules_file] { weir::cli::check(*rules_file); });
+}
+
+void add_replay_command(CLI::App& app, int& exit_code) {
+  const auto arguments = std::make_shared<weir::cli::ReplayArguments>();
+  CLI::App* command = app.add_subcommand("replay", "Run recorded traffic through the rules, on its own clock");
+  command->add_option("RULES", arguments->rules_file, "The rules file")->required();
+  command->add_option("FILE", arguments->recording, "Events in JSON Lines; - is standard input")->required();
+  command->add_option("--policy", arguments->policy, "The policy for events that name none");
+  command->add_flag("--decisions", arguments->decisions, "Print one JSON answer a line");
+  command->add_flag("--json", arguments->json, "Print the summary as JSON");
+  command->callback([arguments, &exit_code] { exit_code = weir::cli::replay(*arguments); });
+}
 
 int run(int argc, char** argv) {
   CLI::App app{"An exact rate and concurrency limiter", "weir"};
@@ -14,6 +36,8 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
 
   int exit_code = EX_OK;
+  add_check_command(app);
+  add_replay_command(app, exit_code);
 
   try {
     app.parse(argc, argv);
@@ -39,6 +63,8 @@ int main(int argc, char** argv) {
     return run(argc, argv);
   } catch (const weir::InvalidRule& error) {
     return report(error, EX_CONFIG);
+  } catch (const weir::BadRequest& error) {
+    return report(error, EX_USAGE);
   } catch (const std::exception& error) {
     return report(error, EX_SOFTWARE);
   }
