@@ -19,7 +19,8 @@ std::size_t weir::bench::allocations() { return count; }
 
 void* operator new(std::size_t size) { return counted(std::malloc(size)); }
 void* operator new(std::size_t size, std::align_val_t alignment) {
-  return counted(std::aligned_alloc(static_cast<std::size_t>(alignment), size));
+  void* memory = nullptr;  // folly's jemalloc replaces posix_memalign but not aligned_alloc
+  return counted(posix_memalign(&memory, static_cast<std::size_t>(alignment), size) == 0 ? memory : nullptr);
 }
 void* operator new[](std::size_t size) { return operator new(size); }
 void* operator new[](std::size_t size, std::align_val_t alignment) { return operator new(size, alignment); }
