@@ -169,7 +169,6 @@ void Decoder::set(Word word, std::string_view text) {
 
 void Decoder::add_attribute(std::string_view name, std::string_view value) {
   if (name.empty()) throw BadRequest("an attribute has no name");
-  if (is_request_word(name)) throw BadRequest(quote(name) + " is a word of the request and cannot be an attribute");
   Attributes& attrs = call_.request.attrs;
   const Attribute* known = std::ranges::find(attrs, name, &Attribute::name);
   if (known == attrs.end()) {
