@@ -8,6 +8,7 @@
 
 #include "cli/check_command.hpp"
 #include "cli/replay_command.hpp"
+#include "cli/serve_command.hpp"
 #include "weir/error.hpp"
 
 namespace {
@@ -36,6 +37,7 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
 
   int exit_code = EX_OK;
+  weir::cli::add_serve_command(app, exit_code);
   add_check_command(app);
   add_replay_command(app, exit_code);
 

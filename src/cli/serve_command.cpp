@@ -1,0 +1,122 @@
+#include "cli/serve_command.hpp"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "server/serve.hpp"
+#include "text/units.hpp"
+#include "weir/error.hpp"
+
+namespace weir::cli {
+namespace {
+
+constexpr std::size_t most_threads = 1024;
+
+/// "--max-keys" is also WEIR_MAX_KEYS.
+std::string variable_for(std::string_view flag) {
+  std::string name = "WEIR_";
+  for (const char letter : flag.substr(flag.find_first_not_of('-'))) {
+    name += letter == '-' ? '_' : static_cast<char>(std::toupper(letter));
+  }
+  return name;
+}
+
+template <class Number>
+Number above_zero(Number number) {
+  if (number == Number{}) throw BadRequest("it must be more than 0");
+  return number;
+}
+
+std::string text(const std::string& given) {
+  // An unset shell variable should not quietly mean no token, or another state file.
+  if (given.empty()) throw BadRequest("it is empty");
+  return given;
+}
+std::size_t count(const std::string& given) { return detail::parse_count(given); }
+std::size_t positive_count(const std::string& given) { return above_zero(count(given)); }
+std::size_t bytes(const std::string& given) { return above_zero(detail::parse_bytes(given)); }
+
+std::size_t thread_count(const std::string& given) {
+  const std::size_t threads = positive_count(given);
+  if (threads > most_threads) throw BadRequest("it must be at most " + std::to_string(most_threads));
+  return threads;
+}
+
+Duration duration(const std::string& given) {
+  const Duration length = above_zero(detail::parse_duration(given));
+  if (length > bounds::max_period) throw BadRequest("it must be at most 366 days");
+  return length;
+}
+
+class Flags {
+ public:
+  explicit Flags(CLI::App& command) : command_(&command) {}
+
+  template <class Target, class Value>
+  CLI::Option* add(const std::string& flag, const char* kind, Target& target, Value (*read)(const std::string&),
+                   const char* help) const {
+    return add(flag, kind, help, [&target, read](const std::string& given) { target = read(given); });
+  }
+
+  void add_listeners(const std::string& flag, std::vector<std::string>& names, const char* help) const {
+    add(flag, "LISTENER", help, [&names](const std::string& given) { names.push_back(given); })
+        ->delimiter(',')
+        ->take_all();
+  }
+
+ private:
+  CLI::Option* add(const std::string& flag, const char* kind, const char* help,
+                   std::function<void(const std::string&)> take) const {
+    auto take_each = [flag, take = std::move(take)](const CLI::results_t& values) {
+      try {
+        std::ranges::for_each(values, take);
+      } catch (const BadRequest& error) {
+        throw CLI::ValidationError(flag, error.what());
+      }
+      return true;
+    };
+    return command_->add_option(flag, CLI::callback_t(take_each), help)
+        ->type_name(kind)
+        ->envname(variable_for(flag));
+  }
+
+  CLI::App* command_;
+};
+
+}  // namespace
+
+void add_serve_command(CLI::App& app, int& exit_code) {
+  CLI::App* command = app.add_subcommand("serve", "Decide requests over HTTP");
+  const auto options = std::make_shared<server::ServeOptions>();
+  command->callback([options, &exit_code] { exit_code = server::serve(*options); });
+
+  const Flags flags(*command);
+  flags.add("RULES", "FILE", options->rules, text, "The rules; reloaded when they change")->required();
+  flags.add("--http", "ADDR", options->http, text, "Where the API listens, or off [127.0.0.1:7420]");
+  flags.add("--admin", "ADDR", options->admin, text, "Where /metrics is, or off [127.0.0.1:7421]");
+  flags.add("--store", "URL", options->store, text, "Where the counts are [memory]");
+  flags.add("--threads", "N", options->threads, thread_count, "[one for each usable core]");
+  flags.add("--state", "FILE", options->state, text, "Where usage is saved, or none [in ~/.local/state/weir]");
+  flags.add("--save-every", "TIME", options->save_every, duration, "How often usage is saved [10s]");
+
+  flags.add("--token-file", "FILE", options->token_file, text, "Holds the token that clients must send");
+  flags.add_listeners("--no-auth", options->no_auth, "Ask for no token on http or admin");
+  flags.add("--tls-cert", "FILE", options->tls_cert, text, "A PEM certificate chain; turns TLS on");
+  flags.add("--tls-key", "FILE", options->tls_key, text, "Its PEM key");
+  flags.add_listeners("--no-tls", options->no_tls, "Leave http or admin without TLS");
+
+  flags.add("--max-keys", "N", options->max_keys, positive_count, "Overrides the rules' cap on keys");
+  flags.add("--max-bytes", "SIZE", options->max_bytes, bytes, "Overrides the rules' cap on memory");
+  flags.add("--max-connections", "N", options->max_connections, positive_count, "To the API [10000]");
+  flags.add("--max-waiters", "N", options->engine.max_waiters, count, "Requests in queues [100000]");
+  flags.add("--client-timeout", "TIME", options->timeouts.client, duration,
+            "To send a request, or to read any of an answer [10s]");
+  flags.add("--idle-timeout", "TIME", options->timeouts.idle, duration, "Between requests on a connection [2min]");
+}
+
+}  // namespace weir::cli

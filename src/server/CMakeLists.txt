@@ -1,0 +1,24 @@
+find_package(Boost 1.81 REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(spdlog REQUIRED)
+
+add_library(weir_server STATIC
+  access.cpp
+  address.cpp
+  connection.cpp
+  housekeeper.cpp
+  http/admin.cpp
+  http/api.cpp
+  http/http_session.cpp
+  http/parser.cpp
+  http/reply.cpp
+  http/target.cpp
+  log.cpp
+  network.cpp
+  rules_watcher.cpp
+  serve.cpp
+  state_file.cpp
+  tls.cpp
+  token.cpp)
+weir_defaults(weir_server)
+target_link_libraries(weir_server PUBLIC weir_core PRIVATE weir_rules weir_wire Boost::headers OpenSSL::SSL spdlog::spdlog)

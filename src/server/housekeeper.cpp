@@ -1,0 +1,82 @@
+#include "server/housekeeper.hpp"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <utility>
+
+namespace weir::server {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// Runs every `period`, or less often if it would otherwise take more than one part in `rest` of the time.
+struct Chore {
+  std::function<void()> work;
+  Clock::duration period;
+  int rest;
+  Clock::time_point due = Clock::now() + period;
+
+  void run() {
+    const auto start = Clock::now();
+    work();
+    due = start + std::max(period, rest * (Clock::now() - start));
+  }
+};
+
+}  // namespace
+
+Housekeeper::Housekeeper(MemoryStore store, const StateFile* file, Duration save_every)
+    : store_(std::move(store)),
+      file_(file),
+      save_every_(save_every),
+      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+
+bool Housekeeper::finish() {
+  thread_.request_stop();
+  thread_.join();
+  save();
+  return !unsaved_;
+}
+
+void Housekeeper::run(const std::stop_token& stop) {
+  using std::chrono::seconds;
+  std::array chores{Chore{[this] { store_.sweep(); }, seconds{5}, 100}, Chore{[this] { save(); }, save_every_, 10},
+                    Chore{[this] { report_if_full(); }, seconds{1}, 100}};
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any alarm;
+  while (true) {
+    Chore& next = *std::ranges::min_element(chores, {}, &Chore::due);
+    if (alarm.wait_until(lock, stop, next.due, [&] { return stop.stop_requested(); })) return;
+    next.run();
+  }
+}
+
+void Housekeeper::save() {
+  // The store counts a save that failed as one that began, so it no longer says that it has changed.
+  if (file_ == nullptr || !(unsaved_ || store_.changed())) return;
+  try {
+    file_->save(store_);
+    if (std::exchange(unsaved_, false)) log::info("usage is saved again");
+  } catch (const std::exception& error) {
+    unsaved_ = true;
+    ++failed_saves_;
+    log::error(std::string("usage is not saved: ") + error.what());
+  }
+}
+
+void Housekeeper::report_if_full() {
+  const MemoryStats stats = store_.stats();
+  if (stats.refused_full == reported_refusals_ || !full_reports_.due()) return;
+  log::warn("the store is full at " + std::to_string(stats.keys) + " keys and " + std::to_string(stats.bytes) +
+            " bytes, and refused " + std::to_string(stats.refused_full - reported_refusals_) +
+            " calls that needed more room; see --max-keys and --max-bytes");
+  reported_refusals_ = stats.refused_full;
+}
+
+}  // namespace weir::server

@@ -1,0 +1,40 @@
+#include "server/http/admin.hpp"
+
+#include <sstream>
+#include <utility>
+
+#include "server/http/http_session.hpp"
+
+namespace weir::server::http {
+namespace {
+
+class AdminSession final : public HttpSession {
+ public:
+  AdminSession(Link& link, const Token* token, MetricSource metrics)
+      : HttpSession(link, token), metrics_(std::move(metrics)) {}
+
+ private:
+  void handle(const Message& /*message*/, const Target& target) override {
+    if (target.path != "/metrics") return reply_not_found(target, "; this is the admin listener, try /metrics");
+    if (!expect_get()) return;
+    std::ostringstream text;
+    for (const auto& [name, help, value] : metrics_()) {
+      text << "# HELP " << name << ' ' << help << '\n'
+           << "# TYPE " << name << (name.ends_with("_total") ? " counter\n" : " gauge\n") << name << ' ' << value
+           << '\n';
+    }
+    reply(Status::ok, "text/plain; version=0.0.4; charset=utf-8", text.view());
+  }
+
+  MetricSource metrics_;
+};
+
+}  // namespace
+
+SessionFactory admin_sessions(MetricSource metrics, const Token* token) {
+  return [source = std::move(metrics), token](Link& link) {
+    return std::make_unique<AdminSession>(link, token, source);
+  };
+}
+
+}  // namespace weir::server::http

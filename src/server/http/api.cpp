@@ -1,0 +1,239 @@
+#include "server/http/api.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "server/http/http_session.hpp"
+#include "text/words.hpp"
+#include "wire/answer.hpp"
+#include "wire/call.hpp"
+#include "wire/json_reader.hpp"
+
+namespace weir::server::http {
+namespace {
+
+using wire::Call;
+using wire::Op;
+
+constexpr std::string_view api_root = "/v1/";
+constexpr std::string_view json_type = "application/json";
+
+/// What a request needs only while it is being handled, so that the connections of a thread can share it.
+struct Scratch {
+  UrlDecoder url;
+  wire::JsonReader json;
+  wire::Decoder decoder;
+  std::string headers;
+  std::string body;
+};
+
+Scratch& thread_scratch() {
+  thread_local Scratch scratch;
+  return scratch;
+}
+
+class ApiSession final : public HttpSession {
+ public:
+  ApiSession(Link& link, const Token* token, Engine& engine) : HttpSession(link, token), engine_(&engine) {}
+  ApiSession(const ApiSession&) = delete;
+  ApiSession& operator=(const ApiSession&) = delete;
+  ~ApiSession() override {
+    stop_waiting();
+    for (const Ticket ticket : unsent_tickets_) engine_->release(ticket, {.outcome = Outcome::ignored});
+  }
+
+  void interrupt(Interruption cause) override {
+    stop_waiting();
+    HttpSession::interrupt(cause);
+  }
+
+  void on_sent() override { unsent_tickets_.clear(); }
+
+ private:
+  void handle(const Message& message, const Target& target) override {
+    if (!target.path.starts_with(api_root)) return reply_not_found(target, "; try POST /v1/acquire/POLICY");
+    const std::string_view route = target.path.substr(api_root.size());
+    if (route == "batch") {
+      if (expect_post()) batch(message, target);
+      return;
+    }
+    const std::string_view name = route.substr(0, route.find('/'));
+    const std::string_view policy = route.substr(std::min(name.size() + 1, route.size()));
+    const std::optional<Op> op = wire::find_name<Op>(name, wire::op_names);
+    if (!op) return reply_not_found(target, detail::did_you_mean(name, wire::op_names));
+    if (wire::takes_ticket(*op) != policy.empty()) {
+      return reply_not_found(target,
+                             "; try /v1/" + std::string(name) + (policy.empty() ? "/POLICY" : "?ticket=..."));
+    }
+    if (expect_post()) perform(decode(*op, policy, target, message.body));
+  }
+
+  const Call& decode(Op op, std::string_view policy, const Target& target, std::string_view body) {
+    UrlDecoder& url = scratch_->url;
+    wire::Decoder& decoder = scratch_->decoder;
+    url.begin(target);
+    decoder.begin(op, url.decode_path(policy));
+    while (const auto parameter = url.next_parameter()) decoder.add_pair(parameter->name, parameter->value);
+    if (body.find_first_not_of(" \t\r\n") != std::string_view::npos) {
+      decoder.add_body(scratch_->json.read_object(body));
+    }
+    return decoder.finish();
+  }
+
+  void perform(const Call& call) {
+    switch (call.op) {
+      case Op::acquire:
+        return call.wait == Duration::zero() ? acquire(call.request) : queue(call.request, call.wait);
+      case Op::peek:
+        return answer(engine_->peek(call.request));
+      case Op::charge:
+        engine_->charge(call.request);
+        return answer_ok(true);
+      case Op::reset:
+        return answer_ok(engine_->reset(call.selection()));
+      case Op::pause:
+        return answer_ok(engine_->pause(call.selection(), call.length));
+      case Op::release:
+        return answer_ok(engine_->release(Ticket::parse(call.ticket), call.settlement()));
+      case Op::renew:
+        return answer_ok(engine_->renew(Ticket::parse(call.ticket)));
+    }
+  }
+
+  void acquire(const Request& request) {
+    const Decision decision = engine_->decide(request);
+    if (decision.delay() == Duration::zero()) {
+      watch_ticket(decision, !request.id.empty());
+      return answer(decision);
+    }
+    delayed_ = std::make_shared<Decision>(decision);
+    cancel_delay_ = link().scheduler().after(decision.delay(), [this, delayed = std::weak_ptr(delayed_)] {
+      if (delayed.expired()) return;
+      finish_waiting(*std::exchange(delayed_, nullptr));
+    });
+    begin_waiting(request);
+  }
+
+  void queue(const Request& request, Duration wait) {
+    auto done = [this](Permit permit, const std::exception_ptr& failure) {
+      if (!failure) return finish_waiting(permit.detach());
+      try {
+        std::rethrow_exception(failure);
+      } catch (const std::exception& error) {
+        reply_error(error);
+      }
+      link().resume();
+    };
+    pending_ = engine_->async_decide(request, wait).start(link().scheduler(), done);
+    begin_waiting(request);
+  }
+
+  void begin_waiting(const Request& request) {
+    waiter_has_id_ = !request.id.empty();
+    enter(State::waiting);
+  }
+
+  void finish_waiting(const Decision& decision) {
+    if (decision.ticket() && link().client_gone()) {
+      abandon(decision);
+      enter(State::finished);
+    } else {
+      watch_ticket(decision, waiter_has_id_);
+      answer(decision);
+    }
+    link().resume();
+  }
+
+  void stop_waiting() {
+    pending_ = {};
+    if (delayed_) {
+      cancel_delay_();
+      abandon(*std::exchange(delayed_, nullptr));
+    }
+  }
+
+  // A ticket that its client never gets is released, unless a retry with the same id could still fetch it.
+
+  void abandon(const Decision& decision) {
+    if (decision.ticket() && !waiter_has_id_) engine_->release(decision.ticket(), {.outcome = Outcome::ignored});
+  }
+
+  void watch_ticket(const Decision& decision, bool has_id) {
+    if (decision.ticket() && !has_id) unsent_tickets_.push_back(decision.ticket());
+  }
+
+  void batch(const Message& message, const Target& target) {
+    if (!target.query.empty()) throw BadRequest("a batch takes no query; each item has its own fields");
+    const auto items = scratch_->json.read_array(message.body, max_batch_items);
+    check_batch(items);
+    std::string& body = scratch_->body = '[';
+    for (const wire::Fields item : items) {
+      if (body.size() > 1) body += ',';
+      append_item_answer(body, scratch_->decoder.decode_item(item).request);
+    }
+    body += ']';
+    reply(Status::ok, json_type, body);
+  }
+
+  /// Before anything is charged.
+  void check_batch(std::span<const wire::Fields> items) {
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      try {
+        scratch_->decoder.decode_item(items[i]);
+      } catch (const BadRequest& error) {
+        throw BadRequest(wire::about_item(i, error.what()));
+      }
+    }
+  }
+
+  void append_item_answer(std::string& out, const Request& request) {
+    try {
+      const Decision decision = engine_->decide(request);
+      watch_ticket(decision, !request.id.empty());
+      append_decision(out, decision);
+    } catch (const Error& error) {
+      out += R"({"allowed":false,"error":)";
+      append_problem(out, status_of(error), error.what());
+      out += '}';
+    }
+  }
+
+  static void append_decision(std::string& out, const Decision& decision) {
+    wire::append_answer(out, decision, decision.ticket() ? decision.ticket().text() : std::string());
+  }
+
+  void answer(const Decision& decision) {
+    scratch_->headers.clear();
+    scratch_->body.clear();
+    append_limit_headers(scratch_->headers, decision);
+    append_decision(scratch_->body, decision);
+    reply(status_of(decision), json_type, scratch_->body, scratch_->headers);
+  }
+
+  void answer_ok(bool ok) {
+    scratch_->body.clear();
+    wire::append_ok(scratch_->body, ok);
+    reply(Status::ok, json_type, scratch_->body);
+  }
+
+  Engine* engine_;
+  Scratch* scratch_ = &thread_scratch();
+  std::vector<Ticket> unsent_tickets_;
+
+  // While waiting: either a place in the queue, or a grant whose delay is being sat out.
+  Pending pending_;
+  std::shared_ptr<Decision> delayed_;
+  Scheduler::Task cancel_delay_;
+  bool waiter_has_id_ = false;
+};
+
+}  // namespace
+
+SessionFactory api_sessions(Engine& engine, const Token* token) {
+  return [&engine, token](Link& link) { return std::make_unique<ApiSession>(link, token, engine); };
+}
+
+}  // namespace weir::server::http

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+
+#include "server/session.hpp"
+#include "server/token.hpp"
+#include "weir/engine.hpp"
+
+namespace weir::server::http {
+
+inline constexpr std::size_t max_batch_items = 10'000;
+
+/// Sessions that serve /v1.
+SessionFactory api_sessions(Engine& engine, const Token* token);
+
+}  // namespace weir::server::http

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace weir::server::http {
+
+inline constexpr std::size_t max_header_bytes = 32 * 1024;  ///< the request line too
+inline constexpr std::size_t max_body_bytes = 1024 * 1024;
+
+/// As much of a request as weir looks at.
+struct Message {
+  enum class Method : char { other, get, head, post };
+
+  Method method = Method::other;
+  bool http10 = false;
+  bool keep_alive = false;
+  bool expects_continue = false;
+  bool has_origin = false;
+  std::string target;
+  std::string bearer;      ///< from Authorization
+  std::string weir_token;  ///< from X-Weir-Token
+  std::string body;
+};
+
+/// Reads requests one after another, reusing its buffers.
+class Parser {
+ public:
+  Parser();
+  Parser(const Parser&) = delete;
+  Parser& operator=(const Parser&) = delete;
+  ~Parser();
+
+  /// Returns how many bytes it took, and stops at the end of the header. Throws BadRequest or TooLarge.
+  std::size_t put(std::string_view input);
+  [[nodiscard]] bool header_done() const;
+  [[nodiscard]] bool done() const;
+  [[nodiscard]] const Message& message() const { return message_; }
+  /// Gets ready for the next request.
+  void reset();
+
+ private:
+  class Beast;
+  Message message_;
+  std::size_t header_bytes_ = 0;
+  std::unique_ptr<Beast> beast_;
+};
+
+}  // namespace weir::server::http

@@ -1,0 +1,240 @@
+#include "server/network.hpp"
+
+#include <sys/resource.h>
+#include <sysexits.h>
+
+#include <algorithm>
+#include <boost/asio/executor_work_guard.hpp>
+#include <deque>
+#include <optional>
+#include <thread>
+#include <utility>
+
+#include "server/connection.hpp"
+#include "server/failure.hpp"
+#include "server/log.hpp"
+#include "weir/asio.hpp"
+
+namespace weir::server {
+namespace {
+
+namespace asio = boost::asio;
+using asio::ip::tcp;
+using ErrorCode = boost::system::error_code;
+
+constexpr std::chrono::milliseconds tick_period{100};
+constexpr std::chrono::milliseconds accept_retry{50};
+constexpr std::chrono::seconds shutdown_grace{1};
+
+/// A thread and its connections. Only post() and join() may be called from another.
+class Worker {
+ public:
+  asio::io_context& context() { return context_; }
+
+  template <class Task>
+  void post(Task task) {
+    asio::post(context_, std::move(task));
+  }
+
+  void start() {
+    thread_ = std::jthread([this](const std::stop_token& stop) {
+      const std::stop_callback abandon(stop, [this] { context_.stop(); });
+      run();
+    });
+  }
+  void join() { thread_.join(); }
+
+  void adopt(Socket socket, const ListenerSpec& listener, std::shared_ptr<void> seat, bool admitted) {
+    connections_.push_back(
+        std::make_shared<Connection>(std::move(socket), listener, scheduler_, std::move(seat), admitted));
+    if (connections_.size() == 1) tick_soon();
+    connections_.back()->start();
+  }
+
+  void shut_down() {
+    deadline_ = std::chrono::steady_clock::now() + shutdown_grace;
+    for (const auto& connection : connections_) connection->shut_down();
+    tick();
+  }
+
+ private:
+  void run() {
+    const auto work = asio::make_work_guard(context_);
+    while (!context_.stopped()) {
+      try {
+        context_.run();
+      } catch (const std::exception& error) {
+        if (errors_.due()) log::error(std::string("a connection failed: ") + error.what());
+        tick_soon();
+      }
+    }
+  }
+
+  void tick_soon() {
+    timer_.expires_after(tick_period);
+    timer_.async_wait([this](const ErrorCode& cancelled) {
+      if (!cancelled) tick();
+    });
+  }
+
+  void tick() {
+    const auto now = std::chrono::steady_clock::now();
+    for (const auto& connection : connections_) {
+      if (deadline_ && now >= *deadline_) connection->close();
+      connection->tick(now);
+    }
+    std::erase_if(connections_, [](const auto& connection) { return connection->closed(); });
+    if (!connections_.empty()) {
+      tick_soon();
+    } else if (deadline_) {
+      context_.stop();
+    }
+  }
+
+  asio::io_context context_{1};
+  AsioScheduler scheduler_{context_.get_executor()};
+  asio::steady_timer timer_{context_};
+  std::vector<std::shared_ptr<Connection>> connections_;
+  std::optional<Connection::Instant> deadline_;
+  log::Throttle errors_;
+  std::jthread thread_;
+};
+
+/// Counts connections: each holds a copy of one pointer.
+class Seats {
+ public:
+  explicit Seats(std::size_t count) : count_(count) {}
+  /// Null if all are taken.
+  std::shared_ptr<void> take() { return std::cmp_greater(seat_.use_count(), count_) ? nullptr : seat_; }
+
+ private:
+  std::size_t count_;
+  std::shared_ptr<void> seat_ = std::make_shared<char>();
+};
+
+/// Telling a client that there are too many connections takes a connection.
+std::size_t spare_seats(std::size_t max_connections) { return std::max<std::size_t>(max_connections / 8, 4); }
+
+/// Accepts on the first worker's thread, and deals connections to the workers in turn.
+class Listener {
+ public:
+  Listener(ListenerSpec spec, std::deque<Worker>& workers)
+      : spec_(std::move(spec)),
+        workers_(&workers),
+        acceptor_(workers.front().context()),
+        retry_(workers.front().context()),
+        seats_(spec_.max_connections),
+        spare_seats_(spare_seats(spec_.max_connections)) {
+    try {
+      const tcp::endpoint endpoint(asio::ip::make_address(spec_.address.ip), spec_.address.port);
+      acceptor_.open(endpoint.protocol());
+      acceptor_.set_option(tcp::acceptor::reuse_address(true));
+      acceptor_.bind(endpoint);
+      acceptor_.listen();
+    } catch (const boost::system::system_error& error) {
+      throw Failure(EX_UNAVAILABLE, "--" + spec_.name + ": cannot listen on " + spec_.address.text() + ": " +
+                                        error.code().message());
+    }
+    spec_.address.port = acceptor_.local_endpoint().port();
+  }
+
+  void start() {
+    log::info(spec_.name + " listening on " + spec_.address.text() + (spec_.tls != nullptr ? " with TLS" : ""));
+    accept();
+  }
+  void stop() { acceptor_.close(); }
+
+ private:
+  void accept() {
+    Worker& worker = (*workers_)[accepted_++ % workers_->size()];
+    acceptor_.async_accept(worker.context(), [this, &worker](const ErrorCode& error, Socket socket) {
+      if (!acceptor_.is_open()) return;
+      if (error) return accept_later(error);
+      accept();
+      hand_over(std::move(socket), worker);
+    });
+  }
+
+  /// With no descriptor left the client stays in the backlog, so trying again at once would spin.
+  void accept_later(const ErrorCode& error) {
+    if (errors_.due()) log::error(spec_.name + ": cannot accept connections: " + error.message());
+    retry_.expires_after(accept_retry);
+    retry_.async_wait([this](const ErrorCode& /*cancelled*/) { accept(); });
+  }
+
+  void hand_over(Socket socket, Worker& worker) {
+    std::shared_ptr<void> seat = seats_.take();
+    const bool admitted = seat != nullptr;
+    if (!admitted) {
+      if (refusals_.due()) {
+        log::warn(spec_.name + ": refusing connections beyond " + std::to_string(spec_.max_connections));
+      }
+      seat = spare_seats_.take();
+      if (!seat) return;
+    }
+    worker.post([this, &worker, accepted = std::move(socket), held = std::move(seat), admitted]() mutable {
+      worker.adopt(std::move(accepted), spec_, std::move(held), admitted);
+    });
+  }
+
+  ListenerSpec spec_;
+  std::deque<Worker>* workers_;
+  tcp::acceptor acceptor_;
+  asio::steady_timer retry_;
+  Seats seats_;
+  Seats spare_seats_;
+  std::size_t accepted_ = 0;
+  log::Throttle errors_;
+  log::Throttle refusals_;
+};
+
+/// Raises the descriptor limit, and lowers the listeners' caps if need be, so that clients never take the
+/// descriptors that saving and reloading need.
+void fit_descriptor_limit(std::vector<ListenerSpec>& listeners, std::size_t threads) {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  if (setrlimit(RLIMIT_NOFILE, &limit) != 0) getrlimit(RLIMIT_NOFILE, &limit);
+
+  const std::size_t reserved = 16 + (3 * threads) + (8 * listeners.size());
+  std::size_t wanted = 0;
+  for (const ListenerSpec& spec : listeners) wanted += spec.max_connections + spare_seats(spec.max_connections);
+  if (reserved + wanted <= limit.rlim_cur) return;
+
+  const std::size_t available = limit.rlim_cur - std::min<std::size_t>(reserved, limit.rlim_cur);
+  for (ListenerSpec& spec : listeners) {
+    spec.max_connections = std::max<std::size_t>(spec.max_connections * available / wanted, 2);
+    log::warn(spec.name + ": at most " + std::to_string(spec.max_connections) +
+              " connections, because the limit on open files is " + std::to_string(limit.rlim_cur));
+  }
+}
+
+}  // namespace
+
+struct Network::Parts {
+  explicit Parts(std::size_t threads) : workers(threads) {}
+
+  std::deque<Worker> workers;
+  std::deque<Listener> listeners;
+};
+
+Network::Network(std::vector<ListenerSpec> listeners, std::size_t threads) {
+  fit_descriptor_limit(listeners, threads);
+  parts_ = std::make_unique<Parts>(threads);
+  for (ListenerSpec& spec : listeners) parts_->listeners.emplace_back(std::move(spec), parts_->workers);
+  for (Worker& worker : parts_->workers) worker.start();
+  parts_->workers.front().post([this] {
+    for (Listener& listener : parts_->listeners) listener.start();
+  });
+}
+
+Network::~Network() {
+  // From the accepting thread, so that no worker is handed a connection after it has been told to stop.
+  parts_->workers.front().post([this] {
+    for (Listener& listener : parts_->listeners) listener.stop();
+    for (Worker& worker : parts_->workers) worker.post([&worker] { worker.shut_down(); });
+  });
+  for (Worker& worker : parts_->workers) worker.join();
+}
+
+}  // namespace weir::server

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "server/address.hpp"
+#include "server/session.hpp"
+
+namespace weir::server {
+
+class TlsContext;
+
+struct ListenerSpec {
+  std::string name;
+  Address address;
+  const TlsContext* tls = nullptr;
+  std::size_t max_connections = 0;
+  Timeouts timeouts;
+  SessionFactory make_session;
+};
+
+/// The listeners, and the threads that serve their connections.
+class Network {
+ public:
+  /// Serves at once. Throws Failure.
+  Network(std::vector<ListenerSpec> listeners, std::size_t threads);
+  Network(const Network&) = delete;
+  Network& operator=(const Network&) = delete;
+  /// Stops accepting, interrupts every session, and gives clients a moment to read what they are owed.
+  ~Network();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace weir::server

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+#include "weir/engine.hpp"
+#include "weir/rules.hpp"
+
+namespace weir::server {
+
+/// Keeps an engine's policies those of a file. It compares content, so it does not matter how the file is replaced.
+class RulesWatcher {
+ public:
+  static constexpr std::chrono::milliseconds poll_period{500};
+
+  /// Throws InvalidRule.
+  explicit RulesWatcher(std::filesystem::path file);
+
+  [[nodiscard]] const Rules& first_rules() const { return first_; }
+
+  /// Reloads a changed file once it reads the same twice in a row, since half of a file can be valid.
+  void poll(Engine& engine);
+  /// Reloads now. Bad rules are logged, and the old ones stay.
+  void reload(Engine& engine);
+
+  [[nodiscard]] std::uint64_t reloads() const { return reloads_; }
+  [[nodiscard]] std::uint64_t failed_reloads() const { return failed_reloads_; }
+
+ private:
+  struct Reading {
+    std::string text;
+    std::string error;
+    bool operator==(const Reading&) const = default;
+  };
+
+  [[nodiscard]] Reading read() const;
+  void apply(Engine& engine);
+
+  std::filesystem::path file_;
+  Reading latest_;
+  Reading tried_;
+  Rules first_;
+  std::atomic<std::uint64_t> reloads_ = 0;
+  std::atomic<std::uint64_t> failed_reloads_ = 0;
+};
+
+}  // namespace weir::server

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/session.hpp"
+#include "weir/engine.hpp"
+
+namespace weir::server {
+
+struct ServeOptions {
+  std::filesystem::path rules;
+  std::string http = "127.0.0.1:7420";
+  std::string admin = "127.0.0.1:7421";
+  std::string store = "memory";
+  std::optional<std::size_t> threads;
+
+  std::string state;  ///< a file, "none", or empty for the default
+  Duration save_every = std::chrono::seconds{10};
+
+  std::filesystem::path token_file;
+  std::vector<std::string> no_auth;  ///< names of listeners
+  std::filesystem::path tls_cert;
+  std::filesystem::path tls_key;
+  std::vector<std::string> no_tls;
+
+  std::optional<std::size_t> max_keys;  ///< these two override the rules
+  std::optional<std::size_t> max_bytes;
+  std::size_t max_connections = 10'000;
+  EngineOptions engine;
+  Timeouts timeouts;
+};
+
+/// Serves until SIGTERM or SIGINT, and returns the exit code. Throws InvalidRule if the rules are bad at the start.
+int serve(const ServeOptions& options);
+
+}  // namespace weir::server

@@ -1,0 +1,138 @@
+#include "server/state_file.hpp"
+
+#include <fcntl.h>
+#include <openssl/sha.h>
+#include <sys/file.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+#include <array>
+#include <boost/algorithm/hex.hpp>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <string>
+
+#include "server/failure.hpp"
+#include "server/log.hpp"
+
+namespace weir::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view advice = "; choose another file with --state FILE, or none with --state none";
+
+[[noreturn]] void fail(std::string_view action, const fs::path& path,
+                       const std::string& cause = last_system_error()) {
+  throw Failure(EX_IOERR, "cannot " + std::string(action) + " " + path.string() + ": " + cause);
+}
+
+fs::path with_suffix(fs::path path, const std::string& suffix) { return path += suffix; }
+
+fs::path state_folder() {
+  if (const char* home = std::getenv("XDG_STATE_HOME"); home != nullptr && *home == '/')
+    return fs::path(home) / "weir";
+  if (const char* home = std::getenv("HOME"); home != nullptr && *home == '/') {
+    return fs::path(home) / ".local/state/weir";
+  }
+  throw Failure(EX_CONFIG, "neither XDG_STATE_HOME nor HOME says where to keep usage" + std::string(advice));
+}
+
+/// Follows links, so that every name for the file has the same lock and a save replaces the file, not the link.
+fs::path prepare(const fs::path& given) {
+  try {
+    fs::path path = fs::weakly_canonical(fs::absolute(given));
+    // weakly_canonical stops at a link whose target does not exist yet.
+    while (fs::is_symlink(path)) path = fs::weakly_canonical(path.parent_path() / fs::read_symlink(path));
+    if (!path.has_filename() || (fs::exists(path) && !fs::is_regular_file(path))) {
+      fail("keep usage in", given, "it is not a regular file" + std::string(advice));
+    }
+    fs::create_directories(path.parent_path());
+    return path;
+  } catch (const fs::filesystem_error& error) {
+    fail("keep usage in", given, error.code().message() + std::string(advice));
+  }
+}
+
+void write_snapshot(const MemoryStore& store, const fs::path& path) {
+  std::ofstream out(path, std::ios::binary);
+  try {
+    out.exceptions(std::ios::badbit | std::ios::failbit);
+    store.save(out);
+    out.close();
+  } catch (const std::ios::failure&) {
+    fail("write", path);
+  }
+}
+
+}  // namespace
+
+fs::path default_state_path(const fs::path& rules, std::string_view address) {
+  // Links stay unresolved: a deployment that swaps one to change the rules is still the same server.
+  const std::string identity = fs::absolute(rules).lexically_normal().string() + '\0' + std::string(address);
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(identity.data()), identity.size(), digest.data());
+  std::string name = rules.stem().string().substr(0, 64) + '-';
+  boost::algorithm::hex_lower(digest.begin(), digest.begin() + 8, std::back_inserter(name));
+  return state_folder() / (name + ".state");
+}
+
+StateFile::Descriptor::Descriptor(const fs::path& path, int flags)
+    : descriptor_(open(path.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR)) {
+  if (descriptor_ < 0) fail("open", path);
+}
+
+StateFile::Descriptor::~Descriptor() { close(descriptor_); }
+
+StateFile::StateFile(const fs::path& path)
+    : path_(prepare(path)), lock_(with_suffix(path_, ".lock"), O_RDWR | O_CREAT) {
+  if (flock(lock_.get(), LOCK_EX | LOCK_NB) == 0) return;
+  if (errno != EWOULDBLOCK) fail("lock", path_);
+  throw Failure(EX_UNAVAILABLE,
+                "the state file " + path_.string() + " is in use by another weir server" + std::string(advice));
+}
+
+MemoryStore StateFile::load(const MemoryOptions& options) const {
+  log::info("usage is kept in " + path_.string());
+  std::ifstream in(path_, std::ios::binary);
+  if (!in && errno == ENOENT) return MemoryStore(options);
+  if (!in) fail("read", path_);
+  try {
+    return MemoryStore::load(in, options);
+  } catch (const DamagedSnapshot& error) {
+    log::error("the state file " + path_.string() + " cannot be used (" + error.what() + "); it is set aside as " +
+               set_aside().string() + " and all usage starts from nothing");
+    return MemoryStore(options);
+  } catch (const Error& error) {
+    fail("read", path_, error.what() + std::string(advice));
+  }
+}
+
+fs::path StateFile::set_aside() const {
+  // The lock keeps other servers from taking the name between the look and the rename.
+  fs::path aside = with_suffix(path_, ".damaged");
+  for (int number = 2; fs::exists(fs::symlink_status(aside)); ++number) {
+    aside = with_suffix(path_, ".damaged-" + std::to_string(number));
+  }
+  if (std::rename(path_.c_str(), aside.c_str()) != 0) fail("set aside", path_);
+  return aside;
+}
+
+void StateFile::save(const MemoryStore& store) const {
+  const fs::path draft = with_suffix(path_, ".saving");
+  unlink(draft.c_str());  // a crash may have left one
+  try {
+    const Descriptor file(draft, O_WRONLY | O_CREAT | O_EXCL);
+    write_snapshot(store, draft);
+    if (fsync(file.get()) != 0) fail("write", draft);
+    if (std::rename(draft.c_str(), path_.c_str()) != 0) fail("replace", path_);
+  } catch (...) {
+    unlink(draft.c_str());
+    throw;
+  }
+  const Descriptor folder(path_.parent_path(), O_RDONLY | O_DIRECTORY);
+  if (fsync(folder.get()) != 0) fail("sync", path_.parent_path());
+}
+
+}  // namespace weir::server

@@ -1,0 +1,39 @@
+#include "server/token.hpp"
+
+#include <openssl/crypto.h>
+#include <sysexits.h>
+
+#include <algorithm>
+#include <fstream>
+#include <iomanip>
+
+#include "server/failure.hpp"
+
+namespace weir::server {
+namespace {
+
+constexpr int longest_token = 4096;
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+}  // namespace
+
+Token::Token(const std::filesystem::path& file) {
+  const auto fail = [&](const std::string& cause) {
+    throw Failure(EX_CONFIG, "token file " + file.string() + ": " + cause);
+  };
+  std::ifstream in(file);
+  in >> std::setw(longest_token) >> secret_;
+  if (!in.is_open() || in.bad()) fail(last_system_error());
+  if (secret_.starts_with(byte_order_mark)) secret_.erase(0, byte_order_mark.size());
+  if (secret_.empty()) fail("it is empty");
+  const bool printable = std::ranges::all_of(secret_, [](char letter) { return letter > ' ' && letter <= '~'; });
+  if (char more = 0; !printable || in >> more) {
+    fail("it must hold one word of printable ASCII, at most " + std::to_string(longest_token) + " bytes long");
+  }
+}
+
+bool Token::matches(std::string_view guess) const {
+  return guess.size() == secret_.size() && CRYPTO_memcmp(guess.data(), secret_.data(), secret_.size()) == 0;
+}
+
+}  // namespace weir::server

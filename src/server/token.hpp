@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace weir::server {
+
+/// The secret that clients of a listener must present.
+class Token {
+ public:
+  /// Space around it and a byte order mark are not part of it. Throws Failure.
+  explicit Token(const std::filesystem::path& file);
+
+  /// The time it takes says nothing of how near the guess was.
+  [[nodiscard]] bool matches(std::string_view guess) const;
+
+ private:
+  std::string secret_;
+};
+
+}  // namespace weir::server

@@ -1,0 +1,1 @@
+weir_test(wire_test SOURCES wire_test.cpp LIBRARIES weir_wire)
