@@ -1,0 +1,202 @@
+#!/usr/bin/env python3
+"""Compares `weir serve` with nginx's limit_req, in decisions for each second of the server's CPU time.
+
+Both servers run on one core and wrk on another, over loopback, with 50 connections and 100,000 live keys.
+The runs take turns, so that drift in the machine's speed falls on both. It takes about a minute.
+"""
+import argparse
+import contextlib
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from http.client import HTTPConnection
+from pathlib import Path
+
+PIPELINE = 16
+BATCH = 100
+
+RULES = """policies:
+  admit: {limits: {user: {token_bucket: 1/s, burst: 1000000, per: k}}}
+  refuse: {limits: {user: {token_bucket: 1/min, per: k}}}
+"""
+
+NGINX = """daemon off; master_process off; pid nginx.pid; error_log stderr warn; events {}
+http {
+  access_log off; keepalive_requests 1000000000; limit_req_status 429; limit_req_log_level info;
+  client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+  limit_req_zone $arg_k zone=admit:64m rate=1r/s;
+  limit_req_zone $arg_k zone=refuse:64m rate=1r/m;
+  server {
+    listen 127.0.0.1:%d;
+    location = /admit { limit_req zone=admit burst=1000000 nodelay; empty_gif; }
+    location = /refuse { limit_req zone=refuse; empty_gif; }
+  }
+}
+"""
+
+# Every key once, in a scattered order, and then round again.
+WRK = """local writes, turn = {}, 0
+function init(args)
+  local method, pipeline, batch, policy = args[1], tonumber(args[2]), tonumber(args[3]), args[4]
+  local size = pipeline * batch
+  for first = 0, 99999, size do
+    local parts = {}
+    for i = first, first + size - 1 do
+      local key = 'user:' .. (1000000 + i * 61803 % 100000)
+      parts[#parts + 1] = batch > 1 and '{"policy":"' .. policy .. '","attrs":{"k":"' .. key .. '"}}'
+        or wrk.format(method, wrk.path .. '?k=' .. key)
+    end
+    writes[#writes + 1] = batch > 1 and wrk.format(method, '/v1/batch', nil, '[' .. table.concat(parts, ',') .. ']')
+      or table.concat(parts)
+  end
+end
+function request() turn = turn % #writes + 1 return writes[turn] end
+"""
+
+
+@dataclass
+class Server:
+    pid: int
+    port: int
+    method: str
+    prefix: str
+    cpu_counted: float = 0
+
+    def new_cpu_seconds(self) -> float:
+        """All since the last call, so that a snapshot written between two runs is counted too."""
+        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        before, self.cpu_counted = self.cpu_counted, (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return self.cpu_counted - before
+
+
+@dataclass
+class Load:
+    server: Server
+    policy: str
+    pipeline: int = 1
+    batch: int = 1
+    decisions: int = 0
+    cpu_seconds: float = 0
+
+    def drive(self, folder: Path, core: int, seconds: int) -> tuple[int, int]:
+        """How many requests were answered, and how many of them with something other than 200."""
+        url = f"http://127.0.0.1:{self.server.port}{self.server.prefix}{self.policy}"
+        command = ["taskset", "-c", str(core), "wrk", "-t1", "-c50", f"-d{seconds}s", "-s", str(folder / "wrk.lua"),
+                   url, "--", self.server.method, str(self.pipeline), str(self.batch), self.policy]
+        report = subprocess.run(command, check=True, capture_output=True, text=True, timeout=60).stdout
+        answered = re.search(r"(\d+) requests in", report)
+        refused = re.search(r"Non-2xx or 3xx responses: (\d+)", report)
+        if not answered or "Socket errors" in report:
+            sys.exit(report)
+        return int(answered[1]), int(refused[1]) if refused else 0
+
+    def measure(self, folder: Path, core: int) -> None:
+        answered, refused = self.drive(folder, core, 1)
+        self.decisions += answered * self.batch
+        self.cpu_seconds += self.server.new_cpu_seconds()
+        expected = answered if self.policy == "refuse" and self.batch == 1 else 0
+        if abs(refused - expected) > expected / 10:  # once a minute each key has a permit again
+            sys.exit(f"{self}: {refused} of {answered} requests were refused")
+
+    @property
+    def rate(self) -> float:
+        return self.decisions / self.cpu_seconds
+
+
+def check_batch(weir: Server, policy: str) -> None:
+    """wrk sees only a batch's status, which says nothing of its items."""
+    with contextlib.closing(HTTPConnection("127.0.0.1", weir.port, timeout=10)) as connection:
+        connection.request("POST", "/v1/batch", json.dumps([{"policy": policy, "attrs": {"k": "user:1000000"}}]))
+        [answer] = json.load(connection.getresponse())
+    if answer.get("reason") != {"admit": None, "refuse": "rate"}[policy] or "error" in answer:
+        sys.exit(f"a batch for {policy} was answered {answer}")
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@contextlib.contextmanager
+def running(command: list[str], port: int, folder: Path, core: int) -> Iterator[int]:
+    log = folder / f"{port}.log"
+    env = {"PATH": os.environ["PATH"], "XDG_STATE_HOME": str(folder)}
+    with log.open("w") as stderr:
+        process = subprocess.Popen(["taskset", "-c", str(core), *command], cwd=folder, env=env, stderr=stderr)
+    try:
+        deadline = time.monotonic() + 10
+        while True:
+            time.sleep(0.05)
+            if process.poll() is not None or time.monotonic() > deadline:
+                sys.exit(f"{command[0]} did not start: {log.read_text()}")
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", port)) == 0:
+                    break
+        yield process.pid
+    finally:
+        process.terminate()
+        process.wait()
+
+
+def compare(nginx: Server, weir: Server, policy: str, rounds: int, folder: Path, core: int) -> None:
+    plain, their_plain = Load(weir, policy), Load(nginx, policy)
+    piped, their_piped = Load(weir, policy, pipeline=PIPELINE), Load(nginx, policy, pipeline=PIPELINE)
+    batched = Load(weir, policy, batch=BATCH)
+    for load in piped, their_piped:
+        load.drive(folder, core, 2)  # makes every key
+        load.server.new_cpu_seconds()
+    check_batch(weir, policy)
+    for _ in range(rounds):
+        for load in their_plain, plain, their_piped, piped, batched:
+            load.measure(folder, core)
+
+    for name, ours, theirs, goal in [
+        ("one at a time", plain, their_plain, 1.2),
+        (f"pipelined by {PIPELINE}", piped, their_plain, 8),
+        ("  nginx pipelined too", piped, their_piped, None),
+        (f"batches of {BATCH}", batched, their_plain, 15),
+    ]:
+        ratio = ours.rate / theirs.rate
+        verdict = f"{goal:>6}x  {'met' if ratio >= goal else 'MISSED'}" if goal else ""
+        print(f"{policy:8}{name:24}{ours.rate:12,.0f}{theirs.rate:12,.0f}{ratio:8.2f}x{verdict}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("weir", type=Path, help="the binary")
+    parser.add_argument("--rounds", type=int, default=4, help="each takes about 12 s")
+    args = parser.parse_args()
+    cores = sorted(os.sched_getaffinity(0))
+    nginx_binary = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
+    if len(cores) < 2 or not nginx_binary or not shutil.which("wrk"):
+        sys.exit("this needs two cores, nginx and wrk")
+
+    with contextlib.ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        (folder / "rules.yaml").write_text(RULES)
+        (folder / "wrk.lua").write_text(WRK)
+
+        port = free_port()
+        (folder / "nginx.conf").write_text(NGINX % port)
+        command = [nginx_binary, "-e", "stderr", "-p", str(folder), "-c", "nginx.conf"]
+        nginx = Server(stack.enter_context(running(command, port, folder, cores[0])), port, "GET", "/")
+
+        port = free_port()
+        command = [str(args.weir.resolve()), "serve", "rules.yaml", "--http", str(port), "--admin", "0"]
+        weir = Server(stack.enter_context(running(command, port, folder, cores[0])), port, "POST", "/v1/acquire/")
+
+        print(f"{'HTTP decisions per CPU-second':32}{'weir':>12}{'nginx':>12}{'ratio':>9}{'goal':>7}")
+        for policy in "admit", "refuse":
+            compare(nginx, weir, policy, args.rounds, folder, cores[-1])
+
+
+if __name__ == "__main__":
+    main()
