@@ -26,6 +26,7 @@ endif()
 
 if(WEIR_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()
 

@@ -7,6 +7,9 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 
+# For tests and examples, which take far longer to compile than to run.
+set(weir_quick_to_compile $<$<CONFIG:Release>:-Og>)
+
 function(weir_defaults target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF)
@@ -19,7 +22,7 @@ function(weir_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
   weir_defaults(${name})
-  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-Og>) # tests take far longer to compile than to run
+  target_compile_options(${name} PRIVATE ${weir_quick_to_compile})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)

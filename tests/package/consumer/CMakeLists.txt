@@ -1,0 +1,17 @@
+# A project of someone else's, which builds two of the examples against weir.
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES CXX)
+
+if(FROM STREQUAL "source")
+  add_subdirectory(${WEIR_SOURCE} weir)
+else()
+  find_package(weir 0.1 REQUIRED)
+endif()
+
+add_executable(limiter ${WEIR_SOURCE}/examples/limiter.cpp)
+target_link_libraries(limiter PRIVATE weir::core)
+
+if(TARGET weir::rules)
+  add_executable(policies ${WEIR_SOURCE}/examples/policies.cpp)
+  target_link_libraries(policies PRIVATE weir::rules)
+endif()
