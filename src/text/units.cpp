@@ -187,8 +187,8 @@ Duration parse_duration(std::string_view text) {
 
 std::int64_t parse_count(std::string_view text) {
   Scanner scanner(text, "whole number", "20, in digits alone");
-  // Not even "1.000", which is a thousand to some.
-  if (text.find('.') != std::string_view::npos) scanner.fail_form();
+  // Programs that count in floats print "5.0", but "1.000" is a thousand to some.
+  if (text.find('.') != std::string_view::npos && !text.ends_with(".0")) scanner.fail_form();
   const std::int64_t count = scanner.number().top;
   scanner.expect_end();
   return within_max_count(scanner, count);

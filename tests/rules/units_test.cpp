@@ -56,10 +56,12 @@ TEST(Units, ABadDurationNamesItsCause) {
 TEST(Units, CountsAreWholeNumbers) {
   EXPECT_EQ(parse_count("0"), 0);
   EXPECT_EQ(parse_count("010"), 10);
+  EXPECT_EQ(parse_count("5.0"), 5);
   EXPECT_EQ(parse_count("1000000000000"), 1'000'000'000'000);
   expect_refusals(parse_count, {{"-10", "negative"},
                                 {"1.5", "not a whole number"},
                                 {"1.000", "not a whole number"},
+                                {"1.5.0", "not a whole number"},
                                 {"1,000", "digits alone"},
                                 {"1e30", "digits alone"},
                                 {"abc", "not a whole number"},
