@@ -15,6 +15,7 @@ add_library(weir_server STATIC
   http/target.cpp
   log.cpp
   network.cpp
+  poller.cpp
   rules_watcher.cpp
   serve.cpp
   state_file.cpp

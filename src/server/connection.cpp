@@ -1,21 +1,20 @@
 #include "server/connection.hpp"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
 
-#include <algorithm>
-#include <boost/asio/post.hpp>
+#include <cerrno>
 #include <utility>
 
 namespace weir::server {
 namespace {
 
-namespace asio = boost::asio;
-
-constexpr std::size_t first_read_size = 2 * 1024;
-constexpr std::size_t largest_read_size = 64 * 1024;
 constexpr std::size_t enough_to_send = 64 * 1024;
 constexpr std::size_t most_read_ahead = 256 * 1024;  // behind a waiter
-constexpr std::uint64_t careful_reads = 4;
+constexpr std::size_t most_kept_while_idle = 4 * 1024;
 
 // Closing with unread input resets the connection, which can destroy the refusal that the client has yet to read.
 constexpr Duration linger = std::chrono::seconds{5};
@@ -23,35 +22,31 @@ constexpr Duration patience_when_full = std::chrono::seconds{1};
 
 }  // namespace
 
-Connection::Connection(Socket socket, const ListenerSpec& listener, Scheduler& scheduler,
-                       std::shared_ptr<void> seat, bool admitted)
-    : socket_(std::move(socket)),
-      timeouts_(&listener.timeouts),
+Connection::Connection(Arrival arrival, Poller& poller, Scheduler& scheduler)
+    : client_(std::move(arrival)),
+      poller_(&poller),
       scheduler_(&scheduler),
-      seat_(std::move(seat)),
-      session_(listener.make_session(*this)),
-      read_buffer_(first_read_size),
-      admitted_(admitted) {
-  if (listener.tls != nullptr) tls_.emplace(*listener.tls);
-}
-
-void Connection::start() {
-  socket_.non_blocking(true);
-  ErrorCode ignored;  // the client may have gone already, which the read will find
-  socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
-  read(false);
+      session_(client_.listener->make_session(*this)),
+      watched_(EPOLLIN | EPOLLRDHUP) {
+  if (client_.listener->tls != nullptr) tls_.emplace(*client_.listener->tls);
+  const int on = 1;
+  setsockopt(client_.socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  poller.add(client_.socket.get(), watched_, *this);
 }
 
 void Connection::tick(Instant now) {
   if (closed()) return;
-  const bool has_read = std::exchange(has_read_, false);
-  if (has_read || !reading_) look_for_end();
-  if (closed()) return;
-  if (std::exchange(progressed_, false)) last_progress_ = now;
+  if (std::exchange(progressed_, false)) {
+    last_progress_ = now;
+    return;
+  }
+  for (std::string* buffer : {&input_, &output_, &blocked_}) {
+    if (buffer->empty() && buffer->capacity() > most_kept_while_idle) buffer->shrink_to_fit();
+  }
   if (std::chrono::floor<Duration>(now - last_progress_) < patience()) return;
 
   const bool can_explain = blocked_.empty() && session_->state() != State::finished;
-  if (can_explain && !admitted_) {
+  if (can_explain && !client_.admitted) {
     interrupt(Session::Interruption::too_many_connections);
   } else if (can_explain && session_->state() == State::receiving) {
     interrupt(Session::Interruption::slow_client);
@@ -61,12 +56,13 @@ void Connection::tick(Instant now) {
 }
 
 Duration Connection::patience() const {
-  if (!blocked_.empty()) return timeouts_->client;
-  if (!admitted_) return patience_when_full;
+  const Timeouts& timeouts = client_.listener->timeouts;
+  if (!blocked_.empty()) return timeouts.client;
+  if (!client_.admitted) return patience_when_full;
   const State state = session_->state();
   if (state == State::finished) return linger;
   if (state == State::waiting) return forever;
-  return state == State::idle && served_ ? timeouts_->idle : timeouts_->client;
+  return state == State::idle && served_ ? timeouts.idle : timeouts.client;
 }
 
 void Connection::shut_down() {
@@ -86,46 +82,69 @@ void Connection::interrupt(Session::Interruption cause) {
 
 void Connection::close() {
   session_.reset();
-  seat_.reset();
-  ErrorCode ignored;
-  socket_.close(ignored);
+  client_.seat.reset();
+  client_.socket.close();
 }
 
 void Connection::resume() {
   progressed_ = true;
-  asio::post(socket_.get_executor(), [self = shared_from_this()] { self->advance(); });
+  scheduler_->post([self = shared_from_this()] { self->advance(); });
 }
 
 bool Connection::client_gone() {
-  pollfd watched{.fd = socket_.native_handle(), .events = POLLRDHUP, .revents = 0};
+  pollfd watched{.fd = client_.socket.get(), .events = POLLRDHUP, .revents = 0};
   return input_ended_ || poll(&watched, 1, 0) > 0;
 }
 
-void Connection::advance(bool drained) {
+void Connection::on_ready(std::uint32_t events) {
+  if (closed()) return;
+  const bool client_left = (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
+  if (client_left && session_->state() == State::waiting) return close();
+  if (!blocked_.empty()) send(blocked_);
+  const bool unread = !closed() && (watched_ & EPOLLIN) != 0 && receive(client_left);
+  advance(unread);
+}
+
+bool Connection::receive(bool client_left) {
+  const std::span<char> buffer = poller_->read_buffer();
+  const ssize_t size = recv(client_.socket.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+  if (size < 0) {
+    if (errno != EAGAIN) close();
+    return false;
+  }
+  const std::string_view received(buffer.data(), size);
+  if (!tls_) input_ += received;
+  input_ended_ = received.empty() || (tls_ && !tls_->decrypt(received, input_));
+  return client_left || received.size() == buffer.size();
+}
+
+void Connection::advance(bool unread) {
   for (bool more = true; more && !closed() && blocked_.empty();) {
     more = serve();
     flush();
   }
   if (closed()) return;
-  if (input_ended_) {
-    if (blocked_.empty()) close();
-    return;
-  }
-  if (session_->state() == State::finished) {
+  if (input_ended_ && blocked_.empty()) return close();
+
+  const bool finished = session_->state() == State::finished;
+  if (finished && blocked_.empty() && !std::exchange(output_ended_, true)) shutdown(client_.socket.get(), SHUT_WR);
+  if (finished || consumed_ == input_.size()) {
     input_.clear();
     consumed_ = 0;
-    if (blocked_.empty() && !std::exchange(output_ended_, true)) {
-      ErrorCode ignored;
-      socket_.shutdown(Socket::shutdown_send, ignored);
-    }
+  } else if (consumed_ > input_.size() / 2) {
+    input_.erase(0, std::exchange(consumed_, 0));
   }
-  if (!reading_ && input_.size() - consumed_ < most_read_ahead) read(drained);
+
+  std::uint32_t wanted = EPOLLRDHUP;
+  if (!input_ended_ && input_.size() - consumed_ < most_read_ahead) wanted |= EPOLLIN;
+  if (!blocked_.empty()) wanted |= EPOLLOUT;
+  if (std::exchange(watched_, wanted) != wanted || unread) poller_->change(client_.socket.get(), wanted, *this);
 }
 
 bool Connection::serve() {
   while (consumed_ < input_.size() && session_->state() < State::waiting) {
     if (output_.size() >= enough_to_send) return true;
-    if (!admitted_) {
+    if (!client_.admitted) {
       session_->interrupt(Session::Interruption::too_many_connections);
       break;
     }
@@ -135,10 +154,6 @@ bool Connection::serve() {
     served_ = true;
     // A request has one deadline from its first byte, however the rest trickles in.
     if (was_idle || session_->state() != State::receiving) progressed_ = true;
-    if (session_->state() == State::waiting) {
-      // Posted, so that a grant which needs no wait still reaches a client that has only stopped sending.
-      asio::post(socket_.get_executor(), [self = shared_from_this()] { self->look_for_end(); });
-    }
     if (used == 0) break;
   }
   return false;
@@ -147,70 +162,20 @@ bool Connection::serve() {
 void Connection::flush() {
   if (tls_) tls_->encrypt(output_, input_ended_ || session_->state() == State::finished);
   if (output_.empty()) return;
-  ErrorCode error;
-  const std::size_t written = socket_.write_some(asio::buffer(output_), error);
-  if (error && error != asio::error::would_block) return close();
-  session_->on_sent();
-  if (written < output_.size()) {
-    blocked_.swap(output_);
-    write_rest(written);
-  }
-  output_.clear();
-  if (output_.capacity() > 4 * enough_to_send) output_.shrink_to_fit();
-}
-
-void Connection::write_rest(std::size_t written) {
-  progressed_ = true;
-  auto on_written = [this, self = shared_from_this(), written](const ErrorCode& error, std::size_t size) {
-    if (error || closed()) return close();
-    if (written + size < blocked_.size()) return write_rest(written + size);
-    std::string().swap(blocked_);
-    progressed_ = true;
-    advance();
-  };
-  socket_.async_write_some(asio::buffer(blocked_) + written, std::move(on_written));
-}
-
-// Asio tries each read at once, which just after an answer nearly always finds nothing: one system call in three.
-// It does not while a wait for errors is pending, so a connection that proves long-lived starts one. Such a read
-// is woken only by what arrives later. So it is used only on a socket known to be drained, and look_for_end()
-// catches an end of input that came together with the last bytes.
-void Connection::read(bool drained) {
-  reading_ = true;
-  if (++reads_ == careful_reads) socket_.async_wait(Socket::wait_error, [](const ErrorCode&) {});
-  if (drained || reads_ < careful_reads) {
-    socket_.async_read_some(
-        asio::buffer(read_buffer_),
-        [self = shared_from_this()](const ErrorCode& error, std::size_t size) { self->on_read(error, size); });
-  } else {
-    socket_.async_wait(Socket::wait_read, [self = shared_from_this()](ErrorCode error) {
-      const std::size_t size = error ? 0 : self->socket_.read_some(asio::buffer(self->read_buffer_), error);
-      self->on_read(error, size);
-    });
-  }
-}
-
-void Connection::look_for_end() {
-  if (closed() || input_ended_ || !client_gone()) return;
-  if (session_->state() == State::waiting) return close();
-  ErrorCode ignored;
-  socket_.shutdown(Socket::shutdown_receive, ignored);  // wakes the pending read, and loses no input
-}
-
-void Connection::on_read(const ErrorCode& error, std::size_t size) {
-  reading_ = false;
-  has_read_ = true;
+  send(output_);
   if (closed()) return;
-  if (error && error != asio::error::eof && error != asio::error::would_block) return close();
+  session_->on_sent();
+  if (!output_.empty()) blocked_.swap(output_);
+}
 
-  input_.erase(0, std::exchange(consumed_, 0));
-  const std::string_view received(read_buffer_.data(), size);
-  if (!tls_) input_ += received;
-  input_ended_ = error == asio::error::eof || (tls_ && !tls_->decrypt(received, input_));
-
-  const bool drained = size < read_buffer_.size();
-  if (!drained) read_buffer_.resize(std::min(4 * size, largest_read_size));
-  advance(drained);
+void Connection::send(std::string& bytes) {
+  const ssize_t sent = ::send(client_.socket.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (sent >= 0) {
+    bytes.erase(0, sent);
+    progressed_ = true;
+  } else if (errno != EAGAIN) {
+    close();
+  }
 }
 
 }  // namespace weir::server

@@ -1,33 +1,35 @@
 #pragma once
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
+#include "server/descriptor.hpp"
 #include "server/network.hpp"
+#include "server/poller.hpp"
 #include "server/session.hpp"
 #include "server/tls.hpp"
 
 namespace weir::server {
 
-using Socket = boost::asio::basic_stream_socket<boost::asio::ip::tcp, boost::asio::io_context::executor_type>;
+/// A client that has just been accepted.
+struct Arrival {
+  Descriptor socket;
+  const ListenerSpec* listener;
+  std::shared_ptr<void> seat;  ///< held until the connection closes
+  bool admitted;               ///< if not, it is only told that there are too many
+};
 
 /// Moves bytes between a socket and a session, on one thread: one read and one write for as many requests as came.
-class Connection final : public Link, public std::enable_shared_from_this<Connection> {
+class Connection final : public Link, public Poller::Watcher, public std::enable_shared_from_this<Connection> {
  public:
   using Instant = std::chrono::steady_clock::time_point;
 
-  /// `seat` is held until it closes. Unless `admitted`, the client is only told that there are too many.
-  Connection(Socket socket, const ListenerSpec& listener, Scheduler& scheduler, std::shared_ptr<void> seat,
-             bool admitted);
+  Connection(Arrival arrival, Poller& poller, Scheduler& scheduler);
 
-  void start();
   /// Enforces the timeouts. It is called several times a second, so that requests need no timer of their own.
   void tick(Instant now);
   void shut_down();
@@ -39,45 +41,40 @@ class Connection final : public Link, public std::enable_shared_from_this<Connec
   void resume() override;
   bool client_gone() override;
 
+  void on_ready(std::uint32_t events) override;
+
  private:
-  using ErrorCode = boost::system::error_code;
   using State = Session::State;
 
-  /// Does all that can be done now. `drained` says that a read has just emptied the socket.
-  void advance(bool drained = false);
+  /// True if the socket may hold more.
+  bool receive(bool client_left);
+  /// Does all that can be done now. `unread` asks to be told again of input that is already there.
+  void advance(bool unread = false);
   /// True if it stopped only because there is enough to send.
   bool serve();
   void flush();
-  void write_rest(std::size_t written);
-  void read(bool drained);
-  void on_read(const ErrorCode& error, std::size_t size);
-  void look_for_end();
+  /// Removes from `bytes` what the socket took.
+  void send(std::string& bytes);
   void interrupt(Session::Interruption cause);
   [[nodiscard]] Duration patience() const;
 
-  Socket socket_;
-  const Timeouts* timeouts_;
+  Arrival client_;
+  Poller* poller_;
   Scheduler* scheduler_;
-  std::shared_ptr<void> seat_;
   std::optional<TlsChannel> tls_;
   std::unique_ptr<Session> session_;
 
-  std::vector<char> read_buffer_;
   std::string input_;
   std::size_t consumed_ = 0;  ///< of input_
   std::string output_;
   std::string blocked_;  ///< what the socket had no room for
 
-  Instant last_progress_;
-  std::uint64_t reads_ = 0;
-  bool admitted_;
-  bool reading_ = false;
+  std::uint32_t watched_;
   bool input_ended_ = false;
   bool output_ended_ = false;
   bool served_ = false;
-  // Since the last tick:
-  bool progressed_ = true;
-  bool has_read_ = false;
+  bool progressed_ = true;  ///< since the last tick
+  Instant last_progress_;
 };
 
 }  // namespace weir::server

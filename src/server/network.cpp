@@ -4,7 +4,9 @@
 #include <sysexits.h>
 
 #include <algorithm>
-#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
 #include <deque>
 #include <optional>
 #include <thread>
@@ -44,11 +46,9 @@ class Worker {
   }
   void join() { thread_.join(); }
 
-  void adopt(Socket socket, const ListenerSpec& listener, std::shared_ptr<void> seat, bool admitted) {
-    connections_.push_back(
-        std::make_shared<Connection>(std::move(socket), listener, scheduler_, std::move(seat), admitted));
+  void adopt(Arrival arrival) {
+    connections_.push_back(std::make_shared<Connection>(std::move(arrival), poller_, scheduler_));
     if (connections_.size() == 1) tick_soon();
-    connections_.back()->start();
   }
 
   void shut_down() {
@@ -59,15 +59,30 @@ class Worker {
 
  private:
   void run() {
-    const auto work = asio::make_work_guard(context_);
+    await_sockets();
     while (!context_.stopped()) {
       try {
         context_.run();
       } catch (const std::exception& error) {
-        if (errors_.due()) log::error(std::string("a connection failed: ") + error.what());
+        report(error);
         tick_soon();
       }
     }
+  }
+
+  void await_sockets() {
+    sockets_ready_.async_wait(asio::posix::stream_descriptor::wait_read, [this](const ErrorCode& /*error*/) {
+      try {
+        poller_.dispatch();
+      } catch (const std::exception& error) {
+        report(error);
+      }
+      await_sockets();
+    });
+  }
+
+  void report(const std::exception& error) {
+    if (errors_.due()) log::error(std::string("a connection failed: ") + error.what());
   }
 
   void tick_soon() {
@@ -93,6 +108,8 @@ class Worker {
 
   asio::io_context context_{1};
   AsioScheduler scheduler_{context_.get_executor()};
+  Poller poller_;
+  asio::posix::stream_descriptor sockets_ready_{context_, dup(poller_.descriptor())};
   asio::steady_timer timer_{context_};
   std::vector<std::shared_ptr<Connection>> connections_;
   std::optional<Connection::Instant> deadline_;
@@ -146,12 +163,11 @@ class Listener {
 
  private:
   void accept() {
-    Worker& worker = (*workers_)[accepted_++ % workers_->size()];
-    acceptor_.async_accept(worker.context(), [this, &worker](const ErrorCode& error, Socket socket) {
+    acceptor_.async_accept([this](const ErrorCode& error, tcp::socket socket) {
       if (!acceptor_.is_open()) return;
       if (error) return accept_later(error);
       accept();
-      hand_over(std::move(socket), worker);
+      hand_over(Descriptor(socket.release()));
     });
   }
 
@@ -162,7 +178,7 @@ class Listener {
     retry_.async_wait([this](const ErrorCode& /*cancelled*/) { accept(); });
   }
 
-  void hand_over(Socket socket, Worker& worker) {
+  void hand_over(Descriptor socket) {
     std::shared_ptr<void> seat = seats_.take();
     const bool admitted = seat != nullptr;
     if (!admitted) {
@@ -172,8 +188,9 @@ class Listener {
       seat = spare_seats_.take();
       if (!seat) return;
     }
-    worker.post([this, &worker, accepted = std::move(socket), held = std::move(seat), admitted]() mutable {
-      worker.adopt(std::move(accepted), spec_, std::move(held), admitted);
+    Worker& worker = (*workers_)[accepted_++ % workers_->size()];
+    worker.post([&worker, arrival = Arrival{std::move(socket), &spec_, std::move(seat), admitted}]() mutable {
+      worker.adopt(std::move(arrival));
     });
   }
 
@@ -196,7 +213,7 @@ void fit_descriptor_limit(std::vector<ListenerSpec>& listeners, std::size_t thre
   limit.rlim_cur = limit.rlim_max;
   if (setrlimit(RLIMIT_NOFILE, &limit) != 0) getrlimit(RLIMIT_NOFILE, &limit);
 
-  const std::size_t reserved = 16 + (3 * threads) + (8 * listeners.size());
+  const std::size_t reserved = 16 + (5 * threads) + (8 * listeners.size());
   std::size_t wanted = 0;
   for (const ListenerSpec& spec : listeners) wanted += spec.max_connections + spare_seats(spec.max_connections);
   if (reserved + wanted <= limit.rlim_cur) return;

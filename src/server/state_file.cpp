@@ -28,6 +28,13 @@ constexpr std::string_view advice = "; choose another file with --state FILE, or
   throw Failure(EX_IOERR, "cannot " + std::string(action) + " " + path.string() + ": " + cause);
 }
 
+/// A file that it creates is private to the user.
+Descriptor open_file(const fs::path& path, int flags) {
+  Descriptor file(open(path.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (file.get() < 0) fail("open", path);
+  return file;
+}
+
 fs::path with_suffix(fs::path path, const std::string& suffix) { return path += suffix; }
 
 fs::path state_folder() {
@@ -78,15 +85,8 @@ fs::path default_state_path(const fs::path& rules, std::string_view address) {
   return state_folder() / (name + ".state");
 }
 
-StateFile::Descriptor::Descriptor(const fs::path& path, int flags)
-    : descriptor_(open(path.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR)) {
-  if (descriptor_ < 0) fail("open", path);
-}
-
-StateFile::Descriptor::~Descriptor() { close(descriptor_); }
-
 StateFile::StateFile(const fs::path& path)
-    : path_(prepare(path)), lock_(with_suffix(path_, ".lock"), O_RDWR | O_CREAT) {
+    : path_(prepare(path)), lock_(open_file(with_suffix(path_, ".lock"), O_RDWR | O_CREAT)) {
   if (flock(lock_.get(), LOCK_EX | LOCK_NB) == 0) return;
   if (errno != EWOULDBLOCK) fail("lock", path_);
   throw Failure(EX_UNAVAILABLE,
@@ -123,7 +123,7 @@ void StateFile::save(const MemoryStore& store) const {
   const fs::path draft = with_suffix(path_, ".saving");
   unlink(draft.c_str());  // a crash may have left one
   try {
-    const Descriptor file(draft, O_WRONLY | O_CREAT | O_EXCL);
+    const Descriptor file = open_file(draft, O_WRONLY | O_CREAT | O_EXCL);
     write_snapshot(store, draft);
     if (fsync(file.get()) != 0) fail("write", draft);
     if (std::rename(draft.c_str(), path_.c_str()) != 0) fail("replace", path_);
@@ -131,7 +131,7 @@ void StateFile::save(const MemoryStore& store) const {
     unlink(draft.c_str());
     throw;
   }
-  const Descriptor folder(path_.parent_path(), O_RDONLY | O_DIRECTORY);
+  const Descriptor folder = open_file(path_.parent_path(), O_RDONLY | O_DIRECTORY);
   if (fsync(folder.get()) != 0) fail("sync", path_.parent_path());
 }
 

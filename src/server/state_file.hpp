@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string_view>
 
+#include "server/descriptor.hpp"
 #include "weir/store.hpp"
 
 namespace weir::server {
@@ -21,19 +22,6 @@ class StateFile {
   void save(const MemoryStore& store) const;
 
  private:
-  class Descriptor {
-   public:
-    /// A file that it creates is private to the user.
-    Descriptor(const std::filesystem::path& path, int flags);
-    Descriptor(const Descriptor&) = delete;
-    Descriptor& operator=(const Descriptor&) = delete;
-    ~Descriptor();
-    [[nodiscard]] int get() const { return descriptor_; }
-
-   private:
-    int descriptor_;
-  };
-
   [[nodiscard]] std::filesystem::path set_aside() const;
 
   std::filesystem::path path_;
