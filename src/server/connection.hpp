@@ -26,7 +26,7 @@ struct Arrival {
 /// Moves bytes between a socket and a session, on one thread: one read and one write for as many requests as came.
 class Connection final : public Link, public Poller::Watcher, public std::enable_shared_from_this<Connection> {
  public:
-  using Instant = std::chrono::steady_clock::time_point;
+  using Instant = Poller::Instant;
 
   Connection(Arrival arrival, Poller& poller, Scheduler& scheduler);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -8,12 +9,15 @@
 
 namespace weir::server {
 
-/// Tells one thread's connections when their sockets are ready. The thread's event loop watches it as one descriptor.
+/// Tells one thread's connections when their sockets are ready. The thread's event loop watches it as one
+/// descriptor.
 ///
 /// Asio's own sockets spend a third system call on each request, on a read that finds nothing or on epoll_ctl, and
 /// cannot report that a client has left while its input stays unread. Here neither costs anything.
 class Poller {
  public:
+  using Instant = std::chrono::steady_clock::time_point;
+
   class Watcher {
    public:
     /// `events` are epoll's, and edge-triggered. No watcher may be destroyed during this call.
@@ -21,6 +25,10 @@ class Poller {
 
    protected:
     ~Watcher() = default;
+
+   private:
+    friend class Poller;
+    Instant counted_in_;  ///< the start of the last window that it was ready in
   };
 
   /// Throws std::system_error, as do add() and change().
@@ -31,7 +39,7 @@ class Poller {
   void add(int socket, std::uint32_t events, Watcher& watcher);
   /// Events that already hold are reported again.
   void change(int socket, std::uint32_t events, Watcher& watcher);
-  /// Calls the watchers that are ready, without blocking.
+  /// Calls the watchers that are ready. It does not wait for one, but amid a crowd it pauses to let more gather.
   void dispatch();
 
   /// For a watcher to read into, so that an idle connection needs no buffer of its own.
@@ -39,9 +47,14 @@ class Poller {
 
  private:
   void control(int operation, int socket, std::uint32_t events, Watcher& watcher);
+  /// Whether many watchers were ready in the window that has just ended.
+  bool crowded();
 
   Descriptor epoll_;
   std::vector<char> read_buffer_;
+  Instant window_;
+  int ready_in_window_ = 0;
+  bool crowded_ = false;
 };
 
 }  // namespace weir::server
