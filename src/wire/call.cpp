@@ -36,9 +36,10 @@ constexpr unsigned words_of(Op operation) {
 
 template <class Enum, std::size_t Count>
 Enum read_name(Word word, std::string_view text, const std::array<std::string_view, Count>& names) {
-  const auto found = find_name<Enum>(text, names);
-  if (!found) throw_unknown(to_string(word), text, names);
-  return *found;
+  const auto found =
+      std::ranges::find_if(names, [&](std::string_view name) { return detail::same_word(name, text); });
+  if (found == names.end()) throw_unknown(to_string(word), text, names);
+  return static_cast<Enum>(found - names.begin());
 }
 
 /// Calls `parse`, and names the word if that fails.

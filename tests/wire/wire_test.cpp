@@ -29,7 +29,7 @@ TEST(Wire, DecodesEveryFieldOfAnAcquire) {
       "\xEF\xBB\xBF"
       R"({"at": 1798900000.000001, "policy": "p", "cost": 3, "costs": {"tokens": 7}, "wait": "5s", "hold": "1min",
           "attrs": {"a": 42, "b": true, "c": null, "d\u00e9": "x\ny", "e": 123456789012345678901234567890},
-          "priority": "high", "id": 9, "as": "A", "op": "acquire", "limit": null})"));
+          "priority": "High", "id": 9, "as": "A", "op": "acquire", "limit": null})"));
 
   std::string attrs;
   for (const auto& [name, value] : call.request.attrs) attrs.append(name).append("=").append(value).append(";");
