@@ -25,6 +25,7 @@ add_library(weir_core STATIC
   limiter/single_limit.cpp
   memory/cell.cpp
   memory/decide.cpp
+  memory/decide_quickly.cpp
   memory/memory_backend.cpp
   memory/page_pool.cpp
   memory/rule_book.cpp

@@ -46,6 +46,8 @@ struct LimitInfo {
   Duration period;  ///< zero for concurrency
 };
 
+class Decision;
+
 namespace detail {
 
 /// What a Decision holds.
@@ -59,6 +61,9 @@ struct Ruling {
   Duration delay{};
   Ticket ticket{};
 };
+
+/// For writing an answer in place. Copying one that was just written field by field stalls the CPU.
+inline Ruling& ruling_of(Decision& decision);
 
 }  // namespace detail
 
@@ -92,8 +97,11 @@ class Decision {
   [[nodiscard]] Ticket ticket() const { return ruling_.ticket; }
 
  protected:
+  friend detail::Ruling& detail::ruling_of(Decision& decision);
   detail::Ruling ruling_{.reason = Reason::cancelled};
 };
+
+inline detail::Ruling& detail::ruling_of(Decision& decision) { return decision.ruling_; }
 
 /// Thrown by calls that have no other way to say no: acquire() with no deadline, and a guard with no fallback.
 class Refused : public Error {

@@ -8,6 +8,8 @@
 
 namespace weir {
 
+class Permit;
+
 namespace detail {
 
 /// What a permit holds, in the terms of whoever issued it.
@@ -24,19 +26,17 @@ class Issuer {
 
  protected:
   ~Issuer() = default;
+  void issue(Permit& permit, Holding holding);
 };
 
 }  // namespace detail
-
-class Acquisition;
 
 /// A decision that owns its concurrency slots and frees them when it is destroyed, however long that takes.
 /// It must not outlive the limiter or engine that issued it.
 class Permit : public Decision {
  public:
   Permit() = default;
-  explicit Permit(const detail::Ruling& ruling, detail::Issuer* issuer = nullptr, detail::Holding holding = {})
-      : Decision(ruling), issuer_(issuer), holding_(holding) {}
+  explicit Permit(const detail::Ruling& ruling) : Decision(ruling) {}
   Permit(Permit&& other) noexcept
       : Decision(other), issuer_(std::exchange(other.issuer_, nullptr)), holding_(other.holding_) {}
   Permit& operator=(Permit&& other) noexcept {
@@ -71,9 +71,14 @@ class Permit : public Decision {
   }
 
  private:
-  friend class Acquisition;
+  friend class detail::Issuer;
   detail::Issuer* issuer_ = nullptr;
   detail::Holding holding_;
 };
+
+inline void detail::Issuer::issue(Permit& permit, Holding holding) {
+  permit.issuer_ = this;
+  permit.holding_ = holding;
+}
 
 }  // namespace weir

@@ -85,8 +85,6 @@ class [[nodiscard]] Acquisition {
   Awaiter on(Scheduler& scheduler) &&;
 
  private:
-  friend class detail::Waiter;
-  static detail::Ruling& ruling_of(Permit& permit) { return permit.ruling_; }
   /// Fills `pending` before anything can call `done`.
   void launch(Scheduler& scheduler, Callback done, Pending& pending);
 

@@ -29,7 +29,11 @@ Micros WarmUp::sloped_price(std::uint64_t height, std::int64_t steps) const {
     const std::uint64_t to = from - std::min(from, drop);
     return product(2 * warm_, interval_) + product(from, from) - product(to, to) + divisor - 1;
   };
-  if (steps == 1) return static_cast<Micros>(rounded_up_numerator(height) / divisor);
+  if (steps == 1) {
+    const Wide numerator = rounded_up_numerator(height);
+    return static_cast<Micros>(divisor >> 64U == 0 ? divide(numerator, static_cast<std::uint64_t>(divisor))
+                                                   : numerator / divisor);
+  }
 
   // Steps that lie wholly on the slope have prices in arithmetic progression. At most one more touches it.
   const auto whole = std::min(steps, static_cast<std::int64_t>(height / drop));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <numeric>
 
@@ -24,19 +25,21 @@ class WarmUp {
     std::uint64_t warmth = 0;
   };
 
-  static constexpr unsigned tick_bits = 29;
+  static constexpr unsigned tick_bits = 27;
 
   WarmUp(std::int64_t count, Micros period, Micros over)
       : size_(count),
         ticks_per_micro_(std::max<std::int64_t>(count, 1) / std::gcd(std::max<std::int64_t>(count, 1), period)),
         interval_(period / std::gcd(std::max<std::int64_t>(count, 1), period)),
         flat_price_(static_cast<Micros>(divide_up(interval_, ticks_per_micro_))),
+        grace_order_((std::bit_width(static_cast<std::uint64_t>(3 * flat_price_)) - 1) / 3),
         warm_(static_cast<std::uint64_t>(times(static_cast<std::int64_t>(ticks_per_micro_), over))) {}
 
   /// Whether the state fits its bits and the sums fit 128.
-  [[nodiscard]] bool exact() const { return ticks_per_micro_ >> tick_bits == 0 && warm_ < never; }
+  [[nodiscard]] bool exact() const { return ticks_per_micro_ >> tick_bits == 0 && warm_ < never / 2; }
   [[nodiscard]] std::uint64_t ticks_per_micro() const { return ticks_per_micro_; }
-  [[nodiscard]] std::uint64_t grace() const { return 3 * interval_; }
+  /// Idle time that cools nothing is below 8^(order + 1) microseconds.
+  [[nodiscard]] std::uint64_t grace_order() const { return grace_order_; }
   [[nodiscard]] std::uint64_t warm() const { return warm_; }
 
   [[nodiscard]] Verdict plan(State state, Moment at, const Ask& ask) const {
@@ -45,10 +48,10 @@ class WarmUp {
 
   Micros commit(State& state, Moment at, std::int64_t cost) const {
     const Micros start = std::max(state.next_free, at.now);
-    const Wide cooled = less_or_zero(product(start - state.next_free, ticks_per_micro_), grace());
-    const auto warmth = static_cast<std::uint64_t>(less_or_zero(state.warmth, cooled));
+    const std::uint64_t idle = times(start - state.next_free, static_cast<Micros>(ticks_per_micro_));
+    const std::uint64_t warmth = state.warmth - std::min(state.warmth, idle - std::min(idle, grace()));
     state.next_free = std::min(start + price(warmth, cost), at.now + bounds::max_debt.count());
-    state.warmth = static_cast<std::uint64_t>(std::min<Wide>(warmth + product(cost, interval_), warm_));
+    state.warmth = std::min(warmth + times(cost, static_cast<Micros>(interval_)), warm_);
     return state.next_free;
   }
 
@@ -67,6 +70,7 @@ class WarmUp {
   }
 
  private:
+  [[nodiscard]] std::uint64_t grace() const { return 3 * interval_; }
   /// Of `steps` permits in a row, each rounded up to a microsecond.
   [[nodiscard]] Micros price(std::uint64_t warmth, std::int64_t steps) const {
     return 2 * warmth >= warm_ ? times(steps, flat_price_) : sloped_price(warm_ - 2 * warmth, steps);
@@ -77,6 +81,7 @@ class WarmUp {
   std::uint64_t ticks_per_micro_;
   std::uint64_t interval_;
   Micros flat_price_;
+  std::uint64_t grace_order_;
   std::uint64_t warm_;
 };
 

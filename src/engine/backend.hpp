@@ -48,7 +48,7 @@ struct Order {
 struct Grant;
 
 struct Judgement {
-  Ruling ruling;
+  Ruling& ruling;            ///< starts as Ruling{}
   std::size_t deciding = 0;  ///< the claim that `ruling.limit` names
   Micros recheck = 0;        ///< when a waiter should ask again
   bool too_late = false;     ///< a leaky bucket's queue is longer than the caller will sit out
@@ -69,7 +69,7 @@ class Backend {
   /// Makes `specs` the rules in force, and returns their Rules in the same order.
   virtual std::vector<const Rule*> adopt(std::span<const RuleSpec> specs) = 0;
 
-  virtual Judgement decide(const Order& order) = 0;
+  virtual void decide(const Order& order, Judgement& judgement) = 0;
   virtual void finish(Grant* grant, const Settlement* settlement, Freed& freed) = 0;
   virtual bool release(Ticket ticket, const Settlement& settlement, Freed& freed) = 0;
   virtual bool renew(Ticket ticket) = 0;

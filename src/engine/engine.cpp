@@ -44,17 +44,30 @@ class EngineCore final : public Issuer {
     return *kept;
   }
 
-  Judgement judge(const Request& request, Order& order, const Seat* seat = nullptr) {
-    if (!policies().resolve(request, order)) return {.ruling = {.reason = Reason::blocked}};
+  void judge(const Request& request, Order& order, Judgement& judgement, const Seat* seat = nullptr) {
+    if (!policies().resolve(request, order)) {
+      judgement.ruling.reason = Reason::blocked;
+      return;
+    }
     const auto lock = room_.make_way(order.claims, request.priority, seat);
-    return backend_.decide(order);
+    backend_.decide(order, judgement);
   }
 
-  Permit permit_for(const Judgement& judgement, const Order& order) {
+  Decision decide(const Request& request, Terms terms) {
+    Order order{.terms = terms};
+    Decision decision{Ruling{}};
+    Judgement judgement{ruling_of(decision)};
+    judge(request, order, judgement);
+    return decision;
+  }
+
+  Judgement acquire(const Request& request, Order& order, Permit& permit, const Seat* seat = nullptr) {
+    Judgement judgement{ruling_of(permit)};
+    judge(request, order, judgement, seat);
+    if (judgement.grant != nullptr) issue(permit, {.record = judgement.grant});
     // A ticket with an id stays, since its caller may ask for it again.
-    const Ticket ticket = order.id ? Ticket{} : judgement.ruling.ticket;
-    const bool holds = judgement.grant != nullptr || ticket;
-    return Permit(judgement.ruling, holds ? this : nullptr, {ticket.low, ticket.high, judgement.grant});
+    if (permit.ticket() && !order.id) issue(permit, {permit.ticket().low, permit.ticket().high});
+    return judgement;
   }
 
   bool release(Ticket ticket, const Settlement& settlement) {
@@ -105,8 +118,9 @@ class PolicyErrand final : public Errand {
   Attempt attempt(const Seat* seat, Micros time_left) override {
     // A caller in this process is blocked by the delay too, so there it counts against the deadline.
     Order order{.terms = {.holder = holder_, .max_delay = holder_ == Holder::permit ? time_left : never}};
-    const Judgement judgement = core_.judge(request_.view(), order, seat);
-    return {core_.permit_for(judgement, order), judgement, order.claims};
+    Attempt attempt;
+    attempt.note(core_.acquire(request_.view(), order, attempt.permit, seat), order);
+    return attempt;
   }
 
  private:
@@ -134,7 +148,9 @@ void Engine::reload(const std::vector<Policy>& policies) { core_->reload(policie
 
 Permit Engine::try_acquire(const Request& request) {
   Order order;
-  return core_->permit_for(core_->judge(request, order), order);
+  Permit permit{detail::Ruling{}};
+  core_->acquire(request, order, permit);
+  return permit;
 }
 
 Permit Engine::acquire(const Request& request) { return detail::granted_or_thrown(acquire(request, {})); }
@@ -149,8 +165,7 @@ Acquisition Engine::async_acquire(const Request& request, Wait wait) {
 }
 
 Decision Engine::decide(const Request& request) {
-  Order order{.terms = {.holder = Holder::ticket, .max_delay = detail::never}};
-  return Decision(core_->judge(request, order).ruling);
+  return core_->decide(request, {.holder = Holder::ticket, .max_delay = detail::never});
 }
 
 Acquisition Engine::async_decide(const Request& request, Wait wait) {
@@ -161,14 +176,10 @@ bool Engine::release(Ticket ticket, const Settlement& settlement) { return core_
 bool Engine::renew(Ticket ticket) { return ticket && core_->backend().renew(ticket); }
 
 Decision Engine::peek(const Request& request) {
-  Order order{.terms = {.action = Action::peek, .holder = Holder::ticket, .max_delay = detail::never}};
-  return Decision(core_->judge(request, order).ruling);
+  return core_->decide(request, {.action = Action::peek, .holder = Holder::ticket, .max_delay = detail::never});
 }
 
-void Engine::charge(const Request& request) {
-  Order order{.terms = {.action = Action::charge}};
-  core_->judge(request, order);
-}
+void Engine::charge(const Request& request) { core_->decide(request, {.action = Action::charge}); }
 
 bool Engine::reset(const Selection& selection) {
   const std::vector<detail::Claim> claims = core_->policies().select(selection);

@@ -13,16 +13,17 @@ namespace weir::detail {
 
 /// One try at the store, and where to wait if it failed.
 struct Attempt {
-  Attempt(Permit result, const Judgement& judgement, std::span<const Claim> claims)
-      : permit(std::move(result)), recheck(judgement.recheck), too_late(judgement.too_late) {
-    if (claims.empty()) return;
-    line = claims[judgement.deciding].key;
-    cost = claims[judgement.deciding].cost;
+  void note(const Judgement& judgement, const Order& order) {
+    recheck = judgement.recheck;
+    too_late = judgement.too_late;
+    if (order.claims.empty()) return;
+    line = order.claims[judgement.deciding].key;
+    cost = order.claims[judgement.deciding].cost;
   }
 
-  Permit permit;
-  Micros recheck;
-  bool too_late;
+  Permit permit{Ruling{}};
+  Micros recheck = 0;
+  bool too_late = false;
   Fingerprint line;
   std::int64_t cost = 0;
 };

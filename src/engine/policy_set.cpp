@@ -63,6 +63,7 @@ PolicySet::ReadyPolicy PolicySet::prepare(const Policy& policy, std::vector<Rule
   for (const Limit& limit : policy.limits) {
     ReadyLimit& added =
         ready.limits.emplace_back(ReadyLimit{limit.name, limit.per, limit.if_missing, Matcher(limit.when)});
+    added.conditional = !limit.when.empty() || !limit.overrides.empty();
     std::ranges::sort(added.per);
     for (const Override& override : limit.overrides) added.overrides.push_back({Matcher(override.when)});
     add_specs(policy, limit, specs);
@@ -81,14 +82,19 @@ void PolicySet::index_names() {
   }
 }
 
-inline std::size_t PolicySet::place_of(std::string_view name) const {
+std::size_t PolicySet::place_of(std::string_view name) const {
   const std::size_t mask = by_name_.size() - 1;
-  std::size_t place = XXH3_64bits(name.data(), name.size()) & mask;
+  std::size_t place = hasher_(name).low & mask;
   while (by_name_[place] != nullptr && !same_name(by_name_[place]->name, name)) place = (place + 1) & mask;
   return place;
 }
 
-inline const PolicySet::ReadyPolicy& PolicySet::find(std::string_view name) const {
+[[gnu::always_inline]] inline const PolicySet::ReadyPolicy& PolicySet::find(std::string_view name) const {
+  if (policies_.size() <= 8) {  // comparing a few names is quicker than hashing one
+    for (const ReadyPolicy& policy : policies_) {
+      if (same_name(policy.name, name)) return policy;
+    }
+  }
   const ReadyPolicy* policy = by_name_[place_of(name)];
   if (policy == nullptr) throw_unknown(name);
   return *policy;
@@ -121,22 +127,29 @@ void PolicySet::check_cost_names(const ReadyPolicy& policy, const Costs& costs) 
   }
 }
 
-inline const Rule* PolicySet::ReadyLimit::rule_for(const Attributes& attrs) const {
+const Rule* PolicySet::ReadyLimit::rule_for(const Attributes& attrs) const {
+  if (!when.matches(attrs)) return nullptr;
   for (const Variant& override : overrides) {
     if (override.when.matches(attrs)) return override.rule;
   }
   return rule;
 }
 
-inline bool PolicySet::key_of(const ReadyLimit& limit, const Attributes& attrs, Fingerprint& key) const {
-  key = {};
+[[gnu::always_inline]] inline std::optional<Fingerprint> PolicySet::key_of(const ReadyLimit& limit,
+                                                                           const Attributes& attrs) const {
+  if (limit.per.empty()) return Fingerprint{};
+  const Attribute* only = limit.per.size() == 1 ? find_attribute(attrs, limit.per.front()) : nullptr;
+  return only != nullptr ? hasher_(only->value) : joined_key_of(limit, attrs);
+}
+
+std::optional<Fingerprint> PolicySet::joined_key_of(const ReadyLimit& limit, const Attributes& attrs) const {
+  Fingerprint key;
   for (const std::string& name : limit.per) {
     const Attribute* attribute = find_attribute(attrs, name);
-    if (attribute == nullptr && limit.if_missing != IfMissing::share) return false;
-    const Fingerprint value = attribute == nullptr ? missing_value : hasher_(attribute->value);
-    key = &name == limit.per.data() ? value : hasher_.join(key, value);
+    if (attribute == nullptr && limit.if_missing != IfMissing::share) return std::nullopt;
+    key = hasher_.join(key, attribute == nullptr ? missing_value : hasher_(attribute->value));
   }
-  return true;
+  return key;
 }
 
 /// An id stands for one request only, so that two callers who pick the same id do not share a grant.
@@ -168,18 +181,21 @@ bool PolicySet::resolve(const Request& request, Order& order) const {
   if (any_matches(policy.exempt, request.attrs)) return true;
 
   const bool only_named = charging && !request.cost && !request.costs.empty();
+  const bool unusual = charging || !request.costs.empty();
   for (const ReadyLimit& limit : policy.limits) {
-    if (!limit.when.matches(request.attrs)) continue;
-    const Rule* rule = limit.rule_for(request.attrs);
-    const LimitCost* named = find_cost(request.costs, limit.name);
-    if (charging && (rule->is_concurrency() || (only_named && named == nullptr))) continue;
-    Fingerprint key;
-    if (!key_of(limit, request.attrs, key)) {
-      if (limit.if_missing == IfMissing::skip) continue;
+    const Rule* rule = limit.conditional ? limit.rule_for(request.attrs) : limit.rule;
+    if (rule == nullptr) continue;
+    std::int64_t cost = usual_cost;
+    if (unusual) [[unlikely]] {
+      const LimitCost* named = find_cost(request.costs, limit.name);
+      if (charging && (rule->is_concurrency() || (only_named && named == nullptr))) continue;
+      if (named != nullptr) cost = named->cost;
+    }
+    if (const std::optional<Fingerprint> key = key_of(limit, request.attrs)) [[likely]] {
+      order.claims.emplace_back(rule, *key ^ rule->state_salt, rule->is_concurrency() ? 1 : cost, 0);
+    } else if (limit.if_missing != IfMissing::skip) {
       throw_missing(limit, request.attrs);
     }
-    const std::int64_t cost = named == nullptr ? usual_cost : named->cost;
-    order.claims.emplace_back(rule, key ^ rule->state_salt, rule->is_concurrency() ? 1 : cost, 0);
   }
   return true;
 }
@@ -199,10 +215,10 @@ std::vector<Claim> PolicySet::select(const Selection& selection) const {
   for (const ReadyLimit& limit : policy.limits) {
     const bool implied = limit.per.empty() ? attrs.empty() : std::ranges::all_of(limit.per, given);
     if (named ? limit.name != selection.limit : !implied) continue;
-    Fingerprint key;
-    if (!key_of(limit, attrs, key)) throw_missing(limit, attrs);
+    const std::optional<Fingerprint> key = key_of(limit, attrs);
+    if (!key) throw_missing(limit, attrs);
     const auto add = [&](const Rule* rule) {
-      const Claim claim{rule, key ^ rule->state_salt, 0, 0};
+      const Claim claim{rule, *key ^ rule->state_salt, 0, 0};
       if (std::ranges::count(claims, claim.key, &Claim::key) == 0) claims.push_back(claim);
     };
     add(limit.rule);

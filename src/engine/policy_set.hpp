@@ -36,7 +36,9 @@ class PolicySet {
     Matcher when;
     const Rule* rule = nullptr;
     std::vector<Variant> overrides{};
+    bool conditional = false;
 
+    /// Null if the limit does not apply.
     [[nodiscard]] const Rule* rule_for(const Attributes& attrs) const;
   };
 
@@ -55,8 +57,9 @@ class PolicySet {
   [[nodiscard]] std::size_t place_of(std::string_view name) const;
   [[nodiscard]] const ReadyPolicy& find(std::string_view name) const;
   [[noreturn]] void throw_unknown(std::string_view name) const;
-  /// False if an attribute is missing and the limit does not share such requests.
-  bool key_of(const ReadyLimit& limit, const Attributes& attrs, Fingerprint& key) const;
+  /// Nothing if an attribute is missing and the limit does not share such requests.
+  [[nodiscard]] std::optional<Fingerprint> key_of(const ReadyLimit& limit, const Attributes& attrs) const;
+  [[nodiscard]] std::optional<Fingerprint> joined_key_of(const ReadyLimit& limit, const Attributes& attrs) const;
   [[nodiscard]] Fingerprint id_of(const Request& request, const Order& order) const;
 
   const Hasher& hasher_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string_view>
 
@@ -19,13 +20,17 @@ inline std::int64_t checked_cost(std::int64_t cost, std::int64_t least = 1) {
   return cost;
 }
 
-/// Names are short and mostly differ at once, which a call to memcmp is slow to find.
-inline bool same_name(std::string_view left, std::string_view right) {
-  if (left.size() != right.size()) return false;
-  for (std::size_t index = 0; index < left.size(); ++index) {
-    if (left[index] != right[index]) return false;
-  }
-  return true;
+/// Most names are so short that two overlapping words cover them, and a call to memcmp would cost more.
+[[gnu::always_inline]] inline bool same_name(std::string_view left, std::string_view right) {
+  const std::size_t size = left.size();
+  if (size != right.size()) return false;
+  const auto same_ends = [&](std::size_t width) {
+    return std::memcmp(left.data(), right.data(), width) == 0 &&
+           std::memcmp(left.data() + size - width, right.data() + size - width, width) == 0;
+  };
+  if (size - 4 <= 4) return same_ends(4);
+  if (size - 2 <= 2) return same_ends(2);
+  return size - 8 <= 8 ? same_ends(8) : left == right;
 }
 
 inline const Attribute* find_attribute(const Attributes& attrs, std::string_view name) {

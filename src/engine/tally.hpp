@@ -15,6 +15,7 @@ class Tally {
   [[nodiscard]] bool passed() const { return judgement_.ruling.reason == Reason::none; }
 
   void add_never(std::size_t claim) { object(claim, Reason::never, 0); }
+  void add_wait(std::size_t claim, Micros wait) { object(claim, Reason::rate, wait); }
   void add_pause(std::size_t claim, Micros left) { object(claim, Reason::paused, left); }
 
   void add(std::size_t claim, const Rule& rule, const Terms& terms, Verdict verdict) {
@@ -29,23 +30,35 @@ class Tally {
 
   [[nodiscard]] Micros delay() const { return delay_; }
 
-  /// For a refusal, with the standing of the deciding claim.
-  void refuse(const Rule& rule, Standing standing) {
-    Ruling& ruling = judgement_.ruling;
-    const bool timed = ruling.reason == Reason::rate || ruling.reason == Reason::paused;
-    judgement_.recheck = timed ? longest_timed_ : deciding_wait_;
-    ruling.retry_after = Duration{timed ? longest_timed_ : 0};
-    if (ruling.reason == Reason::paused) standing = {0, std::max(standing.reset_after, deciding_wait_)};
-    report(rule, standing);
-  }
-
   /// For a pass, with the standing of each claim in turn.
   void allow(std::size_t claim, const Rule& rule, Standing standing) {
     if (claim > 0 && standing.remaining >= judgement_.ruling.remaining) return;
     judgement_.deciding = claim;
-    judgement_.ruling.paced = paced_;
-    judgement_.ruling.delay = Duration{delay_};
     report(rule, standing);
+  }
+
+  /// For a refusal, with the standing of the deciding claim.
+  void report(const Rule& rule, Standing standing) {
+    judgement_.ruling.limit = &rule.info;
+    judgement_.ruling.remaining = standing.remaining;
+    judgement_.ruling.reset_after = Duration{standing.reset_after};
+  }
+
+  /// Completes the judgement.
+  void close() {
+    Ruling& ruling = judgement_.ruling;
+    if (passed()) {
+      ruling.paced = paced_;
+      ruling.delay = Duration{delay_};
+      return;
+    }
+    const bool timed = ruling.reason == Reason::rate || ruling.reason == Reason::paused;
+    judgement_.recheck = timed ? longest_timed_ : deciding_wait_;
+    ruling.retry_after = Duration{timed ? longest_timed_ : 0};
+    if (ruling.reason == Reason::paused) {
+      ruling.remaining = 0;
+      ruling.reset_after = std::max(ruling.reset_after, Duration{deciding_wait_});
+    }
   }
 
  private:
@@ -59,12 +72,6 @@ class Tally {
       judgement_.deciding = claim;
       deciding_wait_ = wait;
     }
-  }
-
-  void report(const Rule& rule, Standing standing) {
-    judgement_.ruling.limit = &rule.info;
-    judgement_.ruling.remaining = standing.remaining;
-    judgement_.ruling.reset_after = Duration{standing.reset_after};
   }
 
   Judgement& judgement_;

@@ -118,7 +118,7 @@ bool Waiter::worth_waiting(const Attempt& attempt, Micros now) const {
 
 void Waiter::conclude(Permit permit) {
   permit_ = std::move(permit);
-  const Micros delay = std::exchange(Acquisition::ruling_of(permit_).delay, Duration::zero()).count();
+  const Micros delay = std::exchange(ruling_of(permit_).delay, Duration::zero()).count();
   stage_ = delay > 0 ? Stage::granted : Stage::ended;
   if (delay > 0) go_at_ = errand_->time.now() + delay;
 }

@@ -23,14 +23,14 @@ class KeyedLimit final : public SingleLimit {
 
   [[nodiscard, gnu::always_inline]] Fingerprint key_of(std::string_view key) const { return store.hasher()(key); }
 
-  /// Asks for the second cache line too, since a probe in a large table often runs into it.
+  /// Asks for the next cache lines too, since a probe in a large table often runs into them.
   [[gnu::always_inline]] Found find(Fingerprint key) {
     Page& page = store.table().page_for(key);
     prefetch_probes(page, key, 1, 3);
     return find_in(page, key);
   }
 
-  Permit try_any(Fingerprint key, std::int64_t cost) {
+  [[gnu::flatten, gnu::noinline]] Permit try_any(Fingerprint key, std::int64_t cost) {
     if (!is_usual(cost) || room().may_have_line(key)) return try_acquire(key, cost);
     return try_usually(*this, key, cost);
   }
@@ -42,7 +42,7 @@ class KeyedLimit final : public SingleLimit {
   MemoryBackend store;
 
  private:
-  Judgement decide(const Order& order) override { return store.decide_alone(order); }
+  void decide(const Order& order, Judgement& judgement) override { store.decide_alone(order, judgement); }
   void forget(const Claim& claim) override { store.reset({&claim, 1}); }
 
   void unpin(Fingerprint key) override {
@@ -109,9 +109,17 @@ void KeyedLimiter::try_acquire_batch(std::span<const std::string_view> keys, std
       prefetch_probes(*pages[index], fingerprints[index], 0, 2);
     }
     const bool share_time = quick && limit.room().empty();
+    // Those that are not at home wait for the next lines, while the others are looked up.
+    std::array<std::uint8_t, group> strays{};
+    std::size_t stray_count = 0;
     for (std::size_t index = 0; index < count; ++index) {
-      found[index] = share_time ? find_in(*pages[index], fingerprints[index]) : Found{};
+      found[index] = share_time ? find_near_home(*pages[index], fingerprints[index]) : Found{};
+      if (!share_time || found[index].slot != nullptr) continue;
+      strays[stray_count++] = static_cast<std::uint8_t>(index);
+      prefetch_probes(*pages[index], fingerprints[index], 2, 6);
     }
+    for (const std::size_t index : std::span(strays).first(stray_count))
+      found[index] = find_in(*pages[index], fingerprints[index]);
     // One reading serves every slot that nobody has written since it was found. A repeated key has been.
     const detail::Micros now = limit.store.timeline().now();
     for (std::size_t index = 0; index < count; ++index) {

@@ -41,19 +41,14 @@ class LoneLimit final : public SingleLimit {
     Cell cell;
   };
 
-  Judgement decide(const Order& order) override {
+  void decide(const Order& order, Judgement& judgement) override {
     Locked locked(slot);
     Account account(own_rule_, locked.cell, time.read(), nullptr);
-    Judgement judgement;
     Tally tally(judgement);
     if (order.terms.action != Action::charge) weigh(account, 0, order.claims[0], order.terms, tally);
-    if (!tally.passed()) {
-      tally.refuse(own_rule_, account.standing());
-      return judgement;
-    }
-    if (order.terms.action != Action::peek) account.commit(order.claims[0].cost);
-    tally.allow(0, own_rule_, account.standing());
-    return judgement;
+    if (tally.passed() && order.terms.action != Action::peek) account.commit(order.claims[0].cost);
+    tally.report(own_rule_, account.standing());
+    tally.close();
   }
 
   void unpin(Fingerprint /*key*/) override { unpin_and_unlock({&slot, slot.lock()}); }
@@ -91,7 +86,7 @@ detail::QuickAnswer Limiter::try_quickly(std::int64_t cost) noexcept {
   }
 }
 
-Permit Limiter::try_fully(std::int64_t cost) {
+[[gnu::flatten]] Permit Limiter::try_fully(std::int64_t cost) {
   detail::LoneLimit& limit = *limit_;
   if (!limit.is_usual(cost) || !limit.room().empty()) return limit.try_acquire({}, cost);
   return limit.try_usually(limit, {}, cost);

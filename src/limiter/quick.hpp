@@ -22,15 +22,13 @@ inline bool can_ever_pass(std::int64_t cost, std::int64_t size) {
 
 [[gnu::always_inline]] inline QuickAnswer try_bucket(const Bucket& bucket, Found found, Micros now,
                                                      std::int64_t cost) {
-  const Wide level = bucket.level(unpack(bucket, found.slot->cell()), now);
-  if (!bucket.fits(level, cost)) {
-    const bool settled = !found.stamp.locked() && found.slot->unchanged_since(found.stamp);
-    return settled ? QuickAnswer::refused(level) : QuickAnswer::undecided();
-  }
+  Bucket::State state = unpack(bucket, found.slot->cell());
+  Wide level = 0;
+  if (!bucket.take(state, now, cost, level))
+    return found.settled() ? QuickAnswer::refused(level) : QuickAnswer::undecided();
   if (!found.slot->try_lock(found.stamp)) return QuickAnswer::undecided();
-  const Wide after = level + bucket.ticks(cost);
-  found.slot->write_and_unlock(found.stamp, pack(bucket, bucket.tick_at(now) + after, 0));
-  return QuickAnswer::allowed(after);
+  found.slot->write_and_unlock(found.stamp, pack(bucket, state, 0));
+  return QuickAnswer::allowed(level);
 }
 
 enum class Quick : std::uint8_t { decided, contended, unusual };
@@ -40,10 +38,10 @@ template <class Chosen, class Place>
 [[gnu::always_inline]] inline Quick try_kernel(const Chosen& kernel, Found found, Moment at, std::int64_t cost,
                                                Ruling& ruling, Place& place) {
   constexpr bool is_slots = std::is_same_v<Chosen, Slots>;
-  constexpr bool boxed = is_slots || std::is_same_v<Chosen, SlidingLog>;
+  constexpr bool boxed = is_boxed_kernel<Chosen>;
   Slot& slot = *found.slot;
   const Cell cell = slot.cell();
-  const bool held = boxed ? slot.try_lock(found.stamp) : !found.stamp.locked() && slot.unchanged_since(found.stamp);
+  const bool held = boxed ? slot.try_lock(found.stamp) : found.settled();
   if (!held) return Quick::contended;
 
   auto state = unpack(kernel, cell);

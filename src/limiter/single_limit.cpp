@@ -16,9 +16,7 @@ class SingleLimit::LimitErrand final : public Errand {
       : Errand(limit.room_, limit.timeline(), Priority::normal), limit_(limit), key_(key), cost_(cost) {}
 
   Attempt attempt(const Seat* seat, Micros time_left) override {
-    Order order = limit_.order_for(key_, cost_, {.max_delay = time_left});
-    const Judgement judgement = limit_.judge(order, seat);
-    return {limit_.permit_for(judgement.ruling, key_), judgement, order.claims};
+    return limit_.attempt(key_, cost_, {.max_delay = time_left}, seat);
   }
 
  private:
@@ -32,34 +30,31 @@ RuleSpec SingleLimit::spec_of(const Algorithm& algorithm) {
   return {.algorithm = algorithm};
 }
 
-Order SingleLimit::order_for(Fingerprint key, std::int64_t cost, Terms terms) const {
+Attempt SingleLimit::attempt(Fingerprint key, std::int64_t cost, Terms terms, const Seat* seat) {
   if (checked_cost(cost) != 1 && rule_->is_concurrency())
     throw BadRequest("a request takes one slot, so its cost is 1");
   Order order{.terms = terms};
   order.claims.emplace_back(rule_, key, cost, 0);
-  return order;
-}
-
-Judgement SingleLimit::judge(Order& order, const Seat* seat) {
+  Attempt attempt;
+  Judgement judgement{ruling_of(attempt.permit)};
   const auto lock = room_.make_way(order.claims, Priority::normal, seat);
-  return decide(order);
+  decide(order, judgement);
+  attempt.note(judgement, order);
+  if (attempt.permit && rule_->is_concurrency() && terms.action == Action::acquire)
+    issue(attempt.permit, {key.low, key.high});
+  return attempt;
 }
 
-Permit SingleLimit::try_acquire(Fingerprint key, std::int64_t cost) {
-  Order order = order_for(key, cost, {});
-  return permit_for(judge(order).ruling, key);
-}
+Permit SingleLimit::try_acquire(Fingerprint key, std::int64_t cost) { return attempt(key, cost, {}).permit; }
 
 Decision SingleLimit::peek(Fingerprint key, std::int64_t cost) {
-  Order order = order_for(key, cost, {.action = Action::peek});
-  return Decision(judge(order).ruling);
+  return attempt(key, cost, {.action = Action::peek}).permit.detach();
 }
 
 Decision SingleLimit::reserve(Fingerprint key, std::int64_t cost, Duration max_delay) {
   if (!std::holds_alternative<Bucket>(rule_->kernel)) throw BadRequest("only a token or leaky bucket can reserve");
   const Micros longest = std::clamp(max_delay, Duration::zero(), bounds::max_refill).count();
-  Order order = order_for(key, cost, {.borrow = true, .max_delay = longest});
-  return Decision(judge(order).ruling);
+  return attempt(key, cost, {.borrow = true, .max_delay = longest}).permit.detach();
 }
 
 Acquisition SingleLimit::async_acquire(Fingerprint key, std::int64_t cost, Wait wait) {
@@ -68,7 +63,7 @@ Acquisition SingleLimit::async_acquire(Fingerprint key, std::int64_t cost, Wait 
 
 void SingleLimit::charge(Fingerprint key, std::int64_t cost) {
   if (rule_->is_concurrency()) throw BadRequest("slots are held by permits, and cannot be charged");
-  decide(order_for(key, cost, {.action = Action::charge}));
+  attempt(key, cost, {.action = Action::charge});
 }
 
 void SingleLimit::reset(Fingerprint key) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "engine/backend.hpp"
+#include "engine/errand.hpp"
 #include "engine/wait_room.hpp"
 #include "limiter/quick.hpp"
 #include "weir/permit.hpp"
@@ -30,11 +31,6 @@ class SingleLimit : public Issuer {
     return rule_->is_leaky() ? nullptr : std::get_if<Bucket>(&rule_->kernel);
   }
 
-  [[nodiscard]] Permit permit_for(const Ruling& ruling, Fingerprint key) {
-    const bool holds = ruling.reason == Reason::none && rule_->is_concurrency();
-    return Permit(ruling, holds ? this : nullptr, {key.low, key.high});
-  }
-
   [[nodiscard]] bool is_usual(std::int64_t cost) const {
     return can_ever_pass(cost, rule_->size) && (cost == 1 || !rule_->is_concurrency());
   }
@@ -42,21 +38,22 @@ class SingleLimit : public Issuer {
   /// A try by the quick path where it can be, for a usual cost. `place` says where the state is.
   template <class Place>
   [[gnu::always_inline]] Permit try_usually(Place& place, Fingerprint key, std::int64_t cost) {
-    const auto with = [&](const auto& kernel) __attribute__((always_inline)) {
+    Permit permit(Ruling{.limit = &rule_->info});
+    const auto with = [&]<class Chosen>(const Chosen& kernel) __attribute__((always_inline)) {
       for (Backoff backoff;; backoff.wait()) {
         const Found found = place.find(key);
-        if (found.slot == nullptr) break;
+        if (found.slot == nullptr) return false;
         const Moment at = place.timeline().read();
-        Ruling ruling{.limit = &rule_->info};
-        const Quick result = try_kernel(kernel, found, at, cost, ruling, place);
-        if (result == Quick::unusual) break;
+        const Quick result = try_kernel(kernel, found, at, cost, ruling_of(permit), place);
         if (result == Quick::contended) continue;
+        if (result == Quick::unusual) return false;
+        if (std::is_same_v<Chosen, Slots> && permit) issue(permit, {key.low, key.high});
         place.tidy(at.now);
-        return permit_for(ruling, key);
+        return true;
       }
-      return try_acquire(key, cost);
     };
-    return std::visit(with, rule_->kernel);
+    if (!std::visit(with, rule_->kernel)) permit = try_acquire(key, cost);
+    return permit;
   }
 
  protected:
@@ -71,12 +68,11 @@ class SingleLimit : public Issuer {
   class LimitErrand;
 
   [[nodiscard]] virtual const Timeline& timeline() const = 0;
-  virtual Judgement decide(const Order& order) = 0;
+  virtual void decide(const Order& order, Judgement& judgement) = 0;
   virtual void unpin(Fingerprint key) = 0;
   virtual void forget(const Claim& claim) = 0;
 
-  [[nodiscard]] Order order_for(Fingerprint key, std::int64_t cost, Terms terms) const;
-  Judgement judge(Order& order, const Seat* seat = nullptr);
+  Attempt attempt(Fingerprint key, std::int64_t cost, Terms terms, const Seat* seat = nullptr);
   void take_back(Holding holding, const Settlement* settlement) final;
 
   const Rule* rule_ = nullptr;

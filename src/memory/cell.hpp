@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "algorithms/kernels.hpp"
 #include "memory/slot.hpp"
@@ -14,7 +15,7 @@
 //   bucket            state, bits 0-63                 state, bits 64-95; rule id (32)
 //   fixed_window      end                              count
 //   sliding_counter   expiry in ms (44), current (42) and previous (42), from bit 0 up
-//   warm_up           next free (52), then the time until cold: microseconds (47) and ticks (29)
+//   warm_up           next free (52), the grace's order (4), and the warmth in ticks (27) and microseconds (45)
 //   sliding_log       ring                             expiry in seconds (32); rule id (32)
 //   slots             ring                             pinned
 //   ticket, memo      record                           expiry
@@ -45,7 +46,6 @@ inline Cell pointing_to(const void* block, std::int64_t high) {
   return {std::bit_cast<std::uint64_t>(block), static_cast<std::uint64_t>(high)};
 }
 
-constexpr Form form_of(const Bucket& /*kernel*/) { return Form::bucket; }
 inline Bucket::State unpack(const Bucket& /*kernel*/, Cell cell) {
   return bits_of({cell.low, cell.high & UINT32_MAX});
 }
@@ -53,7 +53,6 @@ inline Cell pack(const Bucket& /*kernel*/, Bucket::State state, std::uint32_t ru
   return cell_of(state | static_cast<Wide>(rule) << 96U);
 }
 
-constexpr Form form_of(const FixedWindow& /*kernel*/) { return Form::fixed_window; }
 inline FixedWindow::State unpack(const FixedWindow& /*kernel*/, Cell cell) {
   return {static_cast<Micros>(cell.low), static_cast<std::int64_t>(cell.high)};
 }
@@ -61,7 +60,6 @@ inline Cell pack(const FixedWindow& /*kernel*/, FixedWindow::State state, std::u
   return {static_cast<std::uint64_t>(state.end), static_cast<std::uint64_t>(state.count)};
 }
 
-constexpr Form form_of(const SlidingCounter& /*kernel*/) { return Form::sliding_counter; }
 inline Micros counter_expiry(Cell cell) { return static_cast<Micros>(field(cell.low, 0, 44)) * 1000; }
 inline SlidingCounter::State unpack(const SlidingCounter& kernel, Cell cell) {
   return {counter_expiry(cell) - kernel.grid.period(), static_cast<std::int64_t>(field(bits_of(cell), 44, 42)),
@@ -72,32 +70,29 @@ inline Cell pack(const SlidingCounter& kernel, SlidingCounter::State state, std:
   return cell_of(expiry | static_cast<Wide>(state.current) << 44U | static_cast<Wide>(state.previous) << 86U);
 }
 
-constexpr Form form_of(const WarmUp& /*kernel*/) { return Form::warm_up; }
 inline Micros warm_up_expiry(Cell cell) {
-  const std::uint64_t part = field(bits_of(cell), 99, WarmUp::tick_bits) > 0 ? 1 : 0;
-  return static_cast<Micros>(field(cell.low, 0, 52) + field(bits_of(cell), 52, 47) + part);
+  const std::uint64_t grace = std::uint64_t{8} << 3 * field(cell.low, 52, 4);
+  return static_cast<Micros>(field(cell.low, 0, 52) + grace + (cell.high >> 19U) + 1);
 }
 inline WarmUp::State unpack(const WarmUp& kernel, Cell cell) {
-  const std::uint64_t ticks = std::min(field(bits_of(cell), 99, WarmUp::tick_bits), kernel.ticks_per_micro() - 1);
-  const Wide until_cold = product(field(bits_of(cell), 52, 47), kernel.ticks_per_micro()) + ticks;
+  const auto per_micro = static_cast<Micros>(kernel.ticks_per_micro());
+  const std::uint64_t ticks = std::min(field(bits_of(cell), 56, WarmUp::tick_bits), kernel.ticks_per_micro() - 1);
   return {static_cast<Micros>(field(cell.low, 0, 52)),
-          static_cast<std::uint64_t>(std::min<Wide>(less_or_zero(until_cold, kernel.grace()), kernel.warm()))};
+          std::min(times(static_cast<Micros>(cell.high >> 19U), per_micro) + ticks, kernel.warm())};
 }
 inline Cell pack(const WarmUp& kernel, WarmUp::State state, std::uint32_t /*rule*/) {
-  const std::uint64_t until_cold = state.warmth + kernel.grace();
-  return cell_of(static_cast<Wide>(state.next_free) |
-                 static_cast<Wide>(until_cold / kernel.ticks_per_micro()) << 52U |
-                 static_cast<Wide>(until_cold % kernel.ticks_per_micro()) << 99U);
+  const auto micros = static_cast<std::uint64_t>(divide(state.warmth, kernel.ticks_per_micro()));
+  const std::uint64_t ticks = state.warmth - micros * kernel.ticks_per_micro();
+  return {static_cast<std::uint64_t>(state.next_free) | kernel.grace_order() << 52U | ticks << 56U,
+          ticks >> 8U | micros << 19U};
 }
 
-constexpr Form form_of(const SlidingLog& /*kernel*/) { return Form::sliding_log; }
 inline SlidingLog::State unpack(const SlidingLog& /*kernel*/, Cell cell) { return ring_of(cell); }
 inline Cell pack(const SlidingLog& kernel, SlidingLog::State log, std::uint32_t rule) {
   const auto seconds = static_cast<std::uint64_t>(kernel.expiry(log)) / 1'000'000;
   return pointing_to(log.block(), static_cast<std::int64_t>(seconds | std::uint64_t{rule} << 32U));
 }
 
-constexpr Form form_of(const Slots& /*kernel*/) { return Form::slots; }
 inline Slots::State unpack(const Slots& /*kernel*/, Cell cell) {
   return {ring_of(cell), static_cast<std::int64_t>(cell.high)};
 }
@@ -105,9 +100,11 @@ inline Cell pack(const Slots& /*kernel*/, Slots::State state, std::uint32_t /*ru
   return pointing_to(state.leases.block(), state.pinned);
 }
 
-inline Form form_of(const Kernel& kernel) {
-  return std::visit([](const auto& chosen) { return form_of(chosen); }, kernel);
-}
+/// The first forms are in the order of Kernel's alternatives.
+inline Form form_of(const Kernel& kernel) { return static_cast<Form>(kernel.index() + 1); }
+
+template <class Chosen>
+constexpr bool is_boxed_kernel = std::is_same_v<Chosen, SlidingLog> || std::is_same_v<Chosen, Slots>;
 
 /// Whether the cell points to memory of its own, which may be followed only with its slot locked.
 constexpr bool is_boxed(Form form) { return form >= Form::sliding_log && form <= Form::memo; }

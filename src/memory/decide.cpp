@@ -35,8 +35,7 @@ class MemoryBackend::Deliberation {
     InlineList<Micros, bounds::max_limits> pauses;
     Transaction transaction(store_.table_, store_.time_);
     for (const Claim& claim : order_.claims) {
-      const bool maybe_paused = store_.paused_until_[pause_group(*claim.rule)].load(std::memory_order_relaxed) != 0;
-      pauses.push_back(maybe_paused ? store_.paused_until(claim) : 0);
+      pauses.push_back(store_.may_be_paused(*claim.rule) ? store_.paused_until(claim) : 0);
       transaction.add(claim.key, form_of(claim.rule->kernel));
     }
     Transaction::Item* memo = order_.id ? &transaction.add(*order_.id, Form::memo) : nullptr;
@@ -57,7 +56,8 @@ class MemoryBackend::Deliberation {
     }
     if (!tally_.passed()) {
       const Account& deciding = accounts[judgement_.deciding];
-      tally_.refuse(deciding.rule(), deciding.standing());
+      tally_.report(deciding.rule(), deciding.standing());
+      tally_.close();
       return true;
     }
 
@@ -67,6 +67,7 @@ class MemoryBackend::Deliberation {
     for (std::size_t index = 0; index < count; ++index) {
       tally_.allow(index, accounts[index].rule(), accounts[index].standing());
     }
+    tally_.close();
     if (memo != nullptr && terms_.action != Action::peek) {
       const std::uint32_t rule = count == 0 ? Memo::no_rule : accounts[judgement_.deciding].rule().id;
       transaction.change(*memo, [&] { remember(memo->cell, rule); });
@@ -165,19 +166,24 @@ class MemoryBackend::Deliberation {
   Micros ticket_expiry_ = 0;
 };
 
-Judgement MemoryBackend::decide(const Order& order) { return decide_with_room(order, true); }
+void MemoryBackend::decide(const Order& order, Judgement& judgement) {
+  if (decide_quickly(order, judgement)) [[likely]]
+    return;
+  judgement.ruling = {};
+  judgement.deciding = 0;
+  judgement.too_late = false;
+  decide_with_room(order, true, judgement);
+}
 
-Judgement MemoryBackend::decide_with_room(const Order& order, bool record) {
-  Judgement judgement;
+void MemoryBackend::decide_with_room(const Order& order, bool record, Judgement& judgement) {
   for (int tries = 0; tries < 2; ++tries) {
     if (Deliberation(*this, order, record, judgement).run()) [[likely]]
-      return judgement;
+      return;
     if (tries == 0 && !table_.reclaim(time_.now())) break;
   }
   if (order.terms.action == Action::charge) throw_full();
   if (order.terms.action == Action::acquire) ++refused_full_;
   judgement.ruling.reason = Reason::overload;
-  return judgement;
 }
 
 }  // namespace weir::detail

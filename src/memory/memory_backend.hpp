@@ -23,7 +23,7 @@ class MemoryBackend final : public Backend {
   [[nodiscard]] const Timeline& timeline() const override { return time_; }
   [[nodiscard]] const Hasher& hasher() const override { return hasher_; }
   std::vector<const Rule*> adopt(std::span<const RuleSpec> specs) override;
-  Judgement decide(const Order& order) override;
+  void decide(const Order& order, Judgement& judgement) override;
   void finish(Grant* grant, const Settlement* settlement, Freed& freed) override;
   bool release(Ticket ticket, const Settlement& settlement, Freed& freed) override;
   bool renew(Ticket ticket) override;
@@ -31,7 +31,7 @@ class MemoryBackend final : public Backend {
   void pause(std::span<const Claim> claims, Micros length) override;
 
   /// Decides a single limit's order, whose permit will give its slot back by key and so needs no Grant.
-  Judgement decide_alone(const Order& order) { return decide_with_room(order, false); }
+  void decide_alone(const Order& order, Judgement& judgement) { decide_with_room(order, false, judgement); }
 
   Table& table() { return table_; }
   [[nodiscard]] bool changed() const { return changed_; }
@@ -55,7 +55,12 @@ class MemoryBackend final : public Backend {
   }
 
   class Deliberation;
-  Judgement decide_with_room(const Order& order, bool record);
+  void decide_with_room(const Order& order, bool record, Judgement& judgement);
+  /// False, with nothing changed but `judgement`, if the order is unusual or another got in its way.
+  bool decide_quickly(const Order& order, Judgement& judgement);
+  [[nodiscard]] bool may_be_paused(const Rule& rule) const {
+    return paused_until_[pause_group(rule)].load(std::memory_order_relaxed) != 0;
+  }
   Micros paused_until(const Claim& claim);
   void note_pause(std::size_t group, Micros until);
   [[noreturn]] void throw_full();

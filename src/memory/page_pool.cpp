@@ -8,19 +8,8 @@
 namespace weir::detail {
 namespace {
 
-constexpr std::size_t huge_page = std::size_t{2} << 20U;
 constexpr std::size_t smallest_chunk_pages = 16;
-
-/// `bytes` is a power of two, and the block is aligned to it.
-void* map_aligned(std::size_t bytes) {
-  void* const mapped = mmap(nullptr, 2 * bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapped == MAP_FAILED) throw std::bad_alloc();
-  const std::size_t before = -reinterpret_cast<std::uintptr_t>(mapped) & (bytes - 1);
-  char* const block = static_cast<char*>(mapped) + before;
-  if (before > 0) munmap(mapped, before);
-  munmap(block + bytes, bytes - before);
-  return block;
-}
+constexpr std::size_t largest_chunk_pages = 64;
 
 }  // namespace
 
@@ -29,10 +18,13 @@ PagePool::~PagePool() {
 }
 
 void PagePool::map_chunk() {
-  const std::size_t pages = std::clamp(mapped_pages_, smallest_chunk_pages, huge_page / sizeof(Page));
+  const std::size_t pages = std::clamp(mapped_pages_, smallest_chunk_pages, largest_chunk_pages);
   const std::size_t bytes = pages * sizeof(Page);
-  auto* const first = static_cast<Page*>(map_aligned(bytes));  // zeros are empty slots
-  if (bytes == huge_page) madvise(first, bytes, MADV_HUGEPAGE);
+  void* const mapped = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) throw std::bad_alloc();
+  // The first touch of a huge page can stall a decision for over 10 ms in a virtual machine.
+  madvise(mapped, bytes, MADV_NOHUGEPAGE);
+  auto* const first = static_cast<Page*>(mapped);  // zeros are empty slots
   chunks_[first] = {.pages = pages};
   for (std::size_t index = 0; index < pages; ++index) free_.insert(first + index);
   mapped_pages_ += pages;

@@ -51,20 +51,38 @@ class Route {
 struct Found {
   Slot* slot = nullptr;
   Stamp stamp;
+
+  /// Whether all that has been read of the slot since it was found is whole and current.
+  [[nodiscard]] bool settled() const { return !stamp.locked() && slot->unchanged_since(stamp); }
 };
+
+inline Found check(Slot& slot, Fingerprint key) {
+  const Stamp stamp = slot.stamp();
+  const bool holds_key = stamp.key_high() == key.high && !stamp.empty() && slot.key_low() == key.low;
+  return {holds_key ? &slot : nullptr, stamp};
+}
 
 /// Without the shard's lock this can miss a key that is being moved, but a hit is the key's one true slot for as
 /// long as the stamp stands.
 [[gnu::always_inline]] inline Found find_in(Page& page, Fingerprint key) {
   std::size_t place = home_of(key.low);
   for (std::size_t probes = 0; probes < Page::size; ++probes, place = after(place)) {
-    Slot& slot = page.slots[place];
-    const Stamp stamp = slot.stamp();
-    if (stamp.empty()) break;
-    if (stamp.key_high() == key.high && slot.key_low() == key.low) [[likely]]
-      return {&slot, stamp};
+    const Found found = check(page.slots[place], key);
+    if (found.slot != nullptr) [[likely]]
+      return found;
+    if (found.stamp.empty()) break;
   }
   return {};
+}
+
+/// Looks only in the first two cache lines, where nine keys in ten are, and picks the slot without a branch.
+/// That is quicker once the lines are loaded. While they load, a branch lets the CPU run further ahead.
+[[gnu::always_inline]] inline Found find_near_home(Page& page, Fingerprint key) {
+  const auto slot_at = [&](std::size_t offset) -> Slot& {
+    return page.slots[(home_of(key.low) + offset) % Page::size];
+  };
+  const auto if_at = [&](std::size_t offset) { return slot_at(offset).key_low() == key.low ? offset : 0; };
+  return check(slot_at(if_at(1) | if_at(2) | if_at(3)), key);
 }
 
 }  // namespace weir::detail

@@ -12,7 +12,7 @@
 namespace weir::detail {
 namespace {
 
-constexpr std::size_t fullest_page = 424;  // 83%, which leaves room for the largest transaction
+constexpr std::size_t fullest_page = 404;  // 79%, which leaves room for the largest transaction
 constexpr std::size_t keys_per_range = 64;
 constexpr std::size_t keys_per_move = 40;
 constexpr unsigned deepest = 26;
@@ -60,9 +60,9 @@ void Shard::make_room(Fingerprint key, const Timeline& time) {
   if (depth_ == 0 || keys_ > keys_per_range << depth_) deepen();
   if (sheet_for(key.low).keys < fill_limit()) return;
 
-  const Micros now = time.now();
-  if (Sheet& sheet = sheet_for(key.low); sheet.earliest <= now) {
-    sweep_page(sheet, now);
+  const Micros idle_since = time.now() - idle_grace;
+  if (Sheet& sheet = sheet_for(key.low); sheet.earliest <= idle_since) {
+    sweep_page(sheet, idle_since);
     if (sheet.keys + keys_per_move / 2 < fill_limit()) return;
   }
   do {

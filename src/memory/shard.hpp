@@ -16,6 +16,10 @@ namespace weir::detail {
 
 class RuleBook;
 
+/// A busy key is often unused for a moment, and removing it then would only mean adding it again. So unless the
+/// store is at its cap, a key stays this long after it has expired.
+inline constexpr Micros idle_grace = 2'000'000;
+
 /// A sixteenth of the table: adds, moves and removes keys, always under its lock.
 ///
 /// Each page is a small linear-probing table that serves some ranges of keys. A page that fills hands a few of

@@ -8,8 +8,6 @@ namespace weir::detail {
 namespace {
 
 constexpr Micros tidy_interval = 1000;
-/// A busy key is often unused for a moment. Removing it then would only mean adding it again.
-constexpr Micros idle_grace = 2'000'000;
 /// A page takes some tens of microseconds at worst.
 constexpr std::size_t most_pages_a_call = 6;
 

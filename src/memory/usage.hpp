@@ -10,7 +10,7 @@ namespace weir::detail {
 class Usage {
  public:
   /// A slot with its share of the empty ones and of the directory.
-  static constexpr std::size_t bytes_per_key = 44;
+  static constexpr std::size_t bytes_per_key = 46;
 
   Usage(std::size_t max_keys, std::size_t max_bytes) : max_keys_(max_keys), max_bytes_(max_bytes) {}
 

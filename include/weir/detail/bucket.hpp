@@ -53,6 +53,15 @@ struct Bucket {
     return {.wait = std::max<Micros>(wait - ask.max_delay, 0), .delay = wait};
   }
 
+  /// plan() and commit() in one for a plain try, the hottest path of all. Gives the level that it leaves.
+  [[gnu::always_inline]] bool take(State& state, Micros now, std::int64_t cost, Wide& level_left) const {
+    level_left = level(state, now);
+    if (!fits(level_left, cost)) return false;
+    level_left += ticks(cost);
+    state = tick_at(now) + level_left;
+    return true;
+  }
+
   Micros commit(State& state, Moment at, std::int64_t cost) const {
     state = tick_at(at.now) + std::min(level(state, at.now) + ticks(cost), tick_at(bounds::max_debt.count()));
     return at.now;

@@ -30,7 +30,7 @@ class InlineList {
 
   /// Throws TooLarge when the list is full.
   template <class... Fields>
-  T& emplace_back(Fields&&... fields) {
+  [[gnu::always_inline]] T& emplace_back(Fields&&... fields) {
     if (size_ == Capacity) throw_too_many(Capacity);
     return *::new (static_cast<void*>(items_ + size_++)) T{std::forward<Fields>(fields)...};
   }

@@ -51,13 +51,15 @@ constexpr Wide product(A left, B right) {
 
 /// `count` times `length`, or `never` if that is later.
 constexpr Micros times(std::int64_t count, Micros length) {
-  return static_cast<Micros>(std::min(product(count, length), static_cast<Wide>(never)));
+  Micros result = 0;
+  return __builtin_mul_overflow(count, length, &result) ? never : std::min(result, never);
 }
 
 constexpr Wide less_or_zero(Wide from, Wide amount) { return from > amount ? from - amount : 0; }
 
-/// Most quotients need only the CPU's own division, which is several times faster.
+/// Most rates divide their period, and most other quotients need only the CPU's own division.
 constexpr Wide divide(Wide dividend, std::uint64_t divisor) {
+  if (divisor == 1) return dividend;
   return dividend >> 64U == 0 ? static_cast<std::uint64_t>(dividend) / divisor : dividend / divisor;
 }
 

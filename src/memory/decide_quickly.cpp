@@ -1,0 +1,110 @@
+// The usual order: a plain acquire on keys that are all there, with state that fits their cells. It is worked
+// out on copies, so a refusal locks nothing, and an admission holds its slots only to write them.
+
+#include <type_traits>
+#include <variant>
+
+#include "engine/tally.hpp"
+#include "memory/cell.hpp"
+#include "memory/memory_backend.hpp"
+
+namespace weir::detail {
+namespace {
+
+struct Draft {
+  Draft(const Claim* its_claim, Page* its_page) : claim(its_claim), page(its_page) {}
+
+  const Claim* claim;
+  Page* page;
+  Found found;
+  Cell cell;
+};
+
+struct Tried {
+  Micros wait;
+  Standing standing;
+};
+
+template <class Chosen>
+Tried try_on(const Chosen& kernel, typename Chosen::State& state, Moment at, std::int64_t cost) {
+  const Micros wait = kernel.plan(state, at, {.cost = cost}).wait;
+  if (wait == 0) kernel.commit(state, at, cost);
+  return {wait, kernel.standing(state, at)};
+}
+
+Tried try_on(const Bucket& bucket, Bucket::State& state, Moment at, std::int64_t cost) {
+  Wide level = 0;
+  const bool passed = bucket.take(state, at.now, cost, level);
+  return {passed ? 0 : bucket.wait_at(level, cost), bucket.standing_at(level)};
+}
+
+/// Locks all or none, and then writes them.
+bool publish(const Draft* first, const Draft* last, auto when_locked) {
+  for (const Draft* draft = first; draft != last; ++draft) {
+    if (draft->found.slot->try_lock(draft->found.stamp)) [[likely]]
+      continue;
+    for (; first != draft; ++first) first->found.slot->unlock(first->found.stamp);
+    return false;
+  }
+  when_locked();
+  for (; first != last; ++first) first->found.slot->write_and_unlock(first->found.stamp, first->cell);
+  return true;
+}
+
+}  // namespace
+
+[[gnu::flatten]] bool MemoryBackend::decide_quickly(const Order& order, Judgement& judgement) {
+  if (order.terms.action != Action::acquire || order.terms.hold != 0 || order.id) return false;
+
+  InlineList<Draft, bounds::max_limits> drafts;
+  for (const Claim& claim : order.claims) {
+    const Rule& rule = *claim.rule;
+    const bool plain =
+        !is_boxed(form_of(rule.kernel)) && !rule.is_leaky() && claim.ahead == 0 && claim.cost <= rule.size;
+    if (!plain || may_be_paused(rule)) [[unlikely]]
+      return false;
+    Page& page = table_.page_for(claim.key);
+    prefetch_probes(page, claim.key, 0, 2);
+    drafts.emplace_back(&claim, &page);
+  }
+  for (Draft& draft : drafts) {
+    draft.found = find_in(*draft.page, draft.claim->key);
+    if (draft.found.slot == nullptr) [[unlikely]]
+      return false;
+    draft.cell = draft.found.slot->cell();
+  }
+  const Moment at = time_.read();
+
+  Tally tally(judgement);
+  std::size_t index = 0;
+  for (Draft& draft : drafts) {
+    const Rule& rule = *draft.claim->rule;
+    const auto work_out = [&]<class Chosen>(const Chosen& kernel) {
+      if constexpr (!is_boxed_kernel<Chosen>) {
+        if (std::is_same_v<Chosen, Bucket> && writer_of(draft.cell) != rule.id) [[unlikely]]
+          return false;
+        auto state = unpack(kernel, draft.cell);
+        const auto [wait, standing] = try_on(kernel, state, at, draft.claim->cost);
+        if (wait > 0) {
+          tally.add_wait(index, wait);
+          if (judgement.deciding == index) tally.report(rule, standing);
+        } else if (tally.passed()) {
+          tally.allow(index, rule, standing);
+          draft.cell = pack(kernel, state, rule.id);
+        }
+      }
+      return true;
+    };
+    const bool current = draft.found.settled() && rule.successor.load() == nullptr;
+    if (!current || !std::visit(work_out, rule.kernel)) [[unlikely]]
+      return false;
+    ++index;
+  }
+
+  if (tally.passed() && !publish(drafts.begin(), drafts.end(), [&] { note_change(); })) return false;
+  tally.close();
+  table_.tidy(at.now);
+  return true;
+}
+
+}  // namespace weir::detail
