@@ -43,7 +43,7 @@ class ManualClock {
 
   [[nodiscard]] Time now() const;
   void advance(Duration by);
-  /// May go backwards, which a limit treats as no time passing.
+  /// May go backwards, which refills no rate limit.
   void set(Time time);
   /// Steps the time of day, as an operator or NTP might, while no real time passes.
   void step_wall_clock(std::chrono::milliseconds by);

@@ -33,7 +33,8 @@ class WarmUp {
         interval_(period / std::gcd(std::max<std::int64_t>(count, 1), period)),
         flat_price_(static_cast<Micros>(divide_up(interval_, ticks_per_micro_))),
         grace_order_((std::bit_width(static_cast<std::uint64_t>(3 * flat_price_)) - 1) / 3),
-        warm_(static_cast<std::uint64_t>(times(static_cast<std::int64_t>(ticks_per_micro_), over))) {}
+        warm_(static_cast<std::uint64_t>(times(static_cast<std::int64_t>(ticks_per_micro_), over))),
+        cold_price_(sloped_price(warm_, 1)) {}
 
   /// Whether the state fits its bits and the sums fit 128.
   [[nodiscard]] bool exact() const { return ticks_per_micro_ >> tick_bits == 0 && warm_ < never / 2; }
@@ -73,6 +74,7 @@ class WarmUp {
   [[nodiscard]] std::uint64_t grace() const { return 3 * interval_; }
   /// Of `steps` permits in a row, each rounded up to a microsecond.
   [[nodiscard]] Micros price(std::uint64_t warmth, std::int64_t steps) const {
+    if (warmth == 0 && steps == 1) return cold_price_;
     return 2 * warmth >= warm_ ? times(steps, flat_price_) : sloped_price(warm_ - 2 * warmth, steps);
   }
   [[nodiscard]] Micros sloped_price(std::uint64_t height, std::int64_t steps) const;
@@ -83,6 +85,7 @@ class WarmUp {
   Micros flat_price_;
   std::uint64_t grace_order_;
   std::uint64_t warm_;
+  Micros cold_price_;  ///< what an occasional caller always pays
 };
 
 }  // namespace weir::detail

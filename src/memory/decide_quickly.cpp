@@ -12,10 +12,7 @@ namespace weir::detail {
 namespace {
 
 struct Draft {
-  Draft(const Claim* its_claim, Page* its_page) : claim(its_claim), page(its_page) {}
-
   const Claim* claim;
-  Page* page;
   Found found;
   Cell cell;
 };
@@ -56,6 +53,9 @@ bool publish(const Draft* first, const Draft* last, auto when_locked) {
 [[gnu::flatten]] bool MemoryBackend::decide_quickly(const Order& order, Judgement& judgement) {
   if (order.terms.action != Action::acquire || order.terms.hold != 0 || order.id) return false;
 
+  if (table_.outgrows_cache()) {
+    for (const Claim& claim : order.claims) prefetch_probes(table_.page_for(claim.key), claim.key, 0, 3);
+  }
   InlineList<Draft, bounds::max_limits> drafts;
   for (const Claim& claim : order.claims) {
     const Rule& rule = *claim.rule;
@@ -63,15 +63,10 @@ bool publish(const Draft* first, const Draft* last, auto when_locked) {
         !is_boxed(form_of(rule.kernel)) && !rule.is_leaky() && claim.ahead == 0 && claim.cost <= rule.size;
     if (!plain || may_be_paused(rule)) [[unlikely]]
       return false;
-    Page& page = table_.page_for(claim.key);
-    prefetch_probes(page, claim.key, 0, 2);
-    drafts.emplace_back(&claim, &page);
-  }
-  for (Draft& draft : drafts) {
-    draft.found = find_in(*draft.page, draft.claim->key);
-    if (draft.found.slot == nullptr) [[unlikely]]
+    const Found found = table_.find(claim.key);
+    if (found.slot == nullptr) [[unlikely]]
       return false;
-    draft.cell = draft.found.slot->cell();
+    drafts.emplace_back(&claim, found, found.slot->cell());
   }
   const Moment at = time_.read();
 

@@ -31,11 +31,12 @@ class Route {
     word_.store(std::bit_cast<std::uint64_t>(directory) << 8U | depth, std::memory_order_release);
   }
 
-  [[nodiscard]] const Directory& entry_for(std::uint64_t low) const {
+  [[nodiscard]] unsigned depth() const { return word_.load(std::memory_order_relaxed) & 63U; }
+
+  [[nodiscard]] Page& page_for(std::uint64_t low) const {
     const std::uint64_t word = word_.load(std::memory_order_acquire);
-    return std::bit_cast<const Directory*>(word >> 8U)[range_of(low, word & 63U)];
+    return *std::bit_cast<const Directory*>(word >> 8U)[range_of(low, word & 63U)].load(std::memory_order_acquire);
   }
-  [[nodiscard]] Page& page_for(std::uint64_t low) const { return *entry_for(low).load(std::memory_order_acquire); }
 
  private:
   std::atomic<std::uint64_t> word_{0};

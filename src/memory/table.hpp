@@ -19,9 +19,11 @@ class Table {
   Table& operator=(const Table&) = delete;
   ~Table();
 
-  [[nodiscard]] const Route& route_for(Fingerprint key) const { return routes_[shard_of(key.low)]; }
-  [[nodiscard]] Page& page_for(Fingerprint key) const { return route_for(key).page_for(key.low); }
+  [[nodiscard]] Page& page_for(Fingerprint key) const { return routes_[shard_of(key.low)].page_for(key.low); }
   [[nodiscard, gnu::always_inline]] Found find(Fingerprint key) const { return find_in(page_for(key), key); }
+
+  /// Whether the table is large enough for prefetching to pay.
+  [[nodiscard]] bool outgrows_cache() const { return routes_[0].depth() > 4; }
 
   Shard& shard(std::size_t index) { return shards_[index]; }
   Shard& shard_for(Fingerprint key) { return shards_[shard_of(key.low)]; }
