@@ -31,8 +31,9 @@ add_library(weir_core STATIC
   memory/rule_book.cpp
   memory/shard.cpp
   memory/shard_slots.cpp
-  memory/snapshot.cpp
   memory/snapshot_blocks.cpp
+  memory/snapshot_reader.cpp
+  memory/snapshot_writer.cpp
   memory/table.cpp
   memory/tickets.cpp
   memory/transaction.cpp
