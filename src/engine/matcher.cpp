@@ -35,17 +35,16 @@ std::optional<Wide> parse_peer(std::string_view text) {
   return parse_address(std::ranges::count(text, ':') == 1 ? text.substr(0, text.find(':')) : text);
 }
 
-/// Whether text that is no valid CIDR was surely meant as one, as `10.0.0/8` was.
-bool looks_like_network(std::string_view address, std::string_view prefix) {
-  const auto only = [](std::string_view text, std::string_view letters) {
+/// Whether text that is no valid address was surely meant as one, as in `10.0.0/8`.
+bool looks_like_address(std::string_view text) {
+  const auto only = [&](std::string_view letters) {
     return text.find_first_not_of(letters) == std::string_view::npos;
   };
-  const bool dotted = only(address, "0123456789.") && std::ranges::count(address, '.') >= 2;
-  const bool coloned = only(address, "0123456789abcdefABCDEF:") && std::ranges::count(address, ':') >= 2;
-  return (dotted || coloned) && only(prefix, "0123456789");
+  return (only("0123456789.") && std::ranges::count(text, '.') >= 2) ||
+         (only("0123456789abcdefABCDEF:") && std::ranges::count(text, ':') >= 2);
 }
 
-/// The bits that may vary in the network `pattern`, or nothing if it is not an address or a network.
+/// The address in `pattern` and the bits of it that may vary, or nothing if it is not an address or a network.
 std::optional<std::pair<Wide, Wide>> parse_network(std::string_view pattern) {
   const std::size_t slash = pattern.find('/');
   const std::string_view text = pattern.substr(0, slash);
@@ -53,9 +52,8 @@ std::optional<std::pair<Wide, Wide>> parse_network(std::string_view pattern) {
   if (slash == std::string_view::npos) return address ? std::optional(std::pair(*address, Wide{0})) : std::nullopt;
 
   const std::string_view digits = pattern.substr(slash + 1);
-  if (!looks_like_network(text, digits) && !(address && digits.find_first_not_of("0123456789") == digits.npos)) {
-    return std::nullopt;
-  }
+  const bool numbered = digits.find_first_not_of("0123456789") == std::string_view::npos;
+  if (!numbered || (!address && !looks_like_address(text))) return std::nullopt;
   const unsigned width = is_ipv6(text) ? 128 : 32;
   unsigned prefix = width + 1;
   std::from_chars(digits.data(), digits.data() + digits.size(), prefix);

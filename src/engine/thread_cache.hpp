@@ -9,20 +9,20 @@ namespace weir::detail {
 template <class Value>
 class ThreadCache {
  public:
-  static Value& get() { return value_ != nullptr ? *value_ : create(); }
+  static Value& get() { return instance != nullptr ? *instance : create(); }
 
  private:
   struct Cleaner {
-    ~Cleaner() { delete std::exchange(value_, nullptr); }
+    ~Cleaner() { delete std::exchange(instance, nullptr); }
   };
 
   [[gnu::noinline]] static Value& create() {
     static thread_local const Cleaner cleaner;
-    value_ = new Value();
-    return *value_;
+    instance = new Value();
+    return *instance;
   }
 
-  static inline constinit thread_local Value* value_ = nullptr;
+  static inline constinit thread_local Value* instance = nullptr;
 };
 
 }  // namespace weir::detail

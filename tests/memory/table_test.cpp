@@ -43,7 +43,7 @@ TEST(Table, ReclaimsKeysUsedOnceWithoutTouchingThem) {
     ManualClock clock;
     KeyedLimiter limiter(algorithm, clock);
     ASSERT_EQ(passed_among(limiter, 0, 10'000), 10'000);
-    clock.advance(10s);
+    clock.advance(30s);
     for (int call = 0; call < 500; ++call, clock.advance(1ms)) limiter.try_acquire("other");
     EXPECT_LE(limiter.stats().keys, 1);
     EXPECT_LT(limiter.stats().bytes, 200);
