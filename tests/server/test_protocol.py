@@ -2,7 +2,7 @@
 import socket
 import threading
 
-from harness import ServerTest, request
+from harness import ServerTest, request, until
 
 ACQUIRE = "/v1/acquire/plenty"
 CHUNKED = f"POST {ACQUIRE} HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n".encode()
@@ -63,10 +63,12 @@ class Protocol(ServerTest):
             self.assertEqual([client.reply().status for _ in range(3)], [200] * 3)
             self.assertTrue(client.ended())
 
-    def test_a_long_pipeline_is_answered_in_order(self):
-        count = 20000
+    def test_a_long_pipeline_is_answered_in_order_though_read_late(self):
+        count = 40000  # more answers than the sockets hold
         sender = threading.Thread(target=self.client.send, args=[request(ACQUIRE + "?cost=2") * count])
         sender.start()
+        self.client.stream.peek(1)
+        until(lambda: len({self.server.call("/v1/peek/plenty").json["remaining"] for _ in range(10)}) == 1)
         left = [self.client.reply().json["remaining"] for _ in range(count)]
         sender.join()
         self.assertEqual(left, sorted(set(left), reverse=True))

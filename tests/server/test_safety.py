@@ -160,7 +160,7 @@ class Connections(ServerTest):
 
     def test_an_idle_connection_is_closed(self):
         client = self.serve("--idle-timeout", "200ms", "--client-timeout", "1h").connect()
-        client.call(ACQUIRE)
+        self.assertEqual(client.send(request(ACQUIRE) + b"\r\n").reply().status, 200)
         self.assertTrue(client.ended())
 
     def test_a_client_that_does_not_read_is_held_back_and_then_dropped(self):

@@ -15,6 +15,8 @@ bool is_health_check(const Target& target) { return target.path == "/healthz" ||
 }  // namespace
 
 std::size_t HttpSession::consume(std::string_view input) {
+  // Some clients end a body with a line break that its length does not count. It starts no request.
+  if (state() == State::idle && (input.front() == '\r' || input.front() == '\n')) return 1;
   enter(State::receiving);
   const bool in_header = !parser_.header_done();
   std::size_t used = 0;

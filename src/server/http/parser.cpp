@@ -83,10 +83,8 @@ Parser::~Parser() = default;
 
 std::size_t Parser::put(std::string_view input) {
   const bool in_header = !header_done();
-  // Some clients end a body with a line break that its length does not count.
-  const bool blank = !beast_->got_some() && (input.front() == '\r' || input.front() == '\n');
   error_code error;
-  const std::size_t used = blank ? 1 : beast_->put(boost::asio::buffer(input.data(), input.size()), error);
+  const std::size_t used = beast_->put(boost::asio::buffer(input.data(), input.size()), error);
   const bool starved = error == beast::http::error::need_more;
 
   // Beast bounds only the part of a header that it is given at once, and a chunk's framing not at all.
