@@ -17,8 +17,8 @@ bool is_plain(char letter) {
 /// Appends the character at the front of `text`, which is not plain, and returns how many bytes it took.
 std::size_t append_special(std::string& out, std::string_view text) {
   namespace utf = boost::locale::utf;
-  const char* next = text.data();
-  const utf::code_point character = utf::utf_traits<char>::decode(next, text.data() + text.size());
+  const auto* next = text.begin();
+  const utf::code_point character = utf::utf_traits<char>::decode(next, text.end());
   if (character == utf::illegal || character == utf::incomplete) {
     out += "\\ufffd";
     return 1;
@@ -28,9 +28,9 @@ std::size_t append_special(std::string& out, std::string_view text) {
     out += {'\\', 'u', '0', '0', digits[character >> 4U], digits[character & 15U]};
   } else {
     if (character < 0x80) out += '\\';
-    out.append(text.data(), next);
+    out.append(text.begin(), next);
   }
-  return next - text.data();
+  return next - text.begin();
 }
 
 void append_milliseconds(std::string& out, std::string_view key, Duration length) {

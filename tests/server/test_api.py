@@ -16,7 +16,8 @@ class Api(ServerTest):
     def test_answers_and_headers(self):
         server = self.serve()
         granted = server.call("/v1/acquire/hourly?user=a&cost=10")
-        self.assertEqual(granted.json, {"allowed": True, "limit": "user", "remaining": 0, "reset_after_ms": 3600000})
+        self.assertEqual(granted.json,
+                         {"allowed": True, "limit": "user", "remaining": 0, "reset_after_ms": 3600000})
         self.assertEqual(granted.headers["Content-Type"], "application/json")
         self.assertEqual(granted.headers["RateLimit"], '"user";r=0;t=3600')
         self.assertEqual(granted.headers["RateLimit-Policy"], '"user";q=10;w=3600')
@@ -142,7 +143,8 @@ class Api(ServerTest):
         server = self.serve()
         item = {"policy": "hourly", "attrs": {"user": "a"}, "cost": 6}
         paced = {"policy": "paced"}
-        answers = server.call("/v1/batch", [item, {"policy": "nope"}, {"policy": "hourly"}, item, paced, paced]).json
+        batch = [item, {"policy": "nope"}, {"policy": "hourly"}, item, paced, paced]
+        answers = server.call("/v1/batch", batch).json
         self.assertEqual([answer["allowed"] for answer in answers], [True, False, False, False, True, True])
         self.assertEqual([answer["error"]["status"] for answer in answers[1:3]], [404, 400])
         self.assertEqual(answers[4]["delay_ms"], 0)

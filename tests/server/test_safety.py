@@ -56,15 +56,16 @@ class Startup(ServerTest):
 class Access(ServerTest):
     def test_a_token(self):
         server = self.serve("--token-file", self.write("token", "\ufeffs3cret\r\n"))
-        for header in "X: y", "Authorization: Bearer s3cre", "Authorization: Bearer s3creT", "Authorization: Bearer":
+        for header in "X: y", *(f"Authorization: Bearer {guess}" for guess in ("s3cre", "s3creT", "")):
             reply = server.call(ACQUIRE, headers=[header])
             self.assert_problem(reply, 401, "token")
             self.assertEqual(reply.headers["WWW-Authenticate"], "Bearer")
         self.assertEqual(server.call("/metrics", method="GET", listener="admin").status, 401)
         client = server.connect()
         self.assertEqual(client.call("/healthz", method="GET").status, 200)
+        proofs = "Authorization: Bearer s3cret", "authorization: bearer  s3cret", "x-weir-token: s3cret"
         left = [client.call(ACQUIRE, headers=[header, "Origin: http://app.test"]).json["remaining"]
-                for header in ("Authorization: Bearer s3cret", "authorization: bearer  s3cret", "x-weir-token: s3cret")]
+                for header in proofs]
         self.assertEqual(left, [9, 8, 7])
         self.assertEqual(client.call(ACQUIRE).status, 401)
 
@@ -152,7 +153,8 @@ class Connections(ServerTest):
 
     def test_a_request_that_trickles_is_cut_off(self):
         server = self.serve("--client-timeout", "500ms")
-        for start, more in (b"POST /v1/batch HTTP/1.1\r\n", b"A: b\r\n"), (request(ACQUIRE, b" " * 9999)[:200], b" "):
+        for start, more in [(b"POST /v1/batch HTTP/1.1\r\n", b"A: b\r\n"),
+                            (request(ACQUIRE, b" " * 9999)[:200], b" ")]:
             client = server.connect().send(start)
             until(lambda: select.select([client.send(more).socket], [], [], 0)[0])
             self.assert_problem(client.reply(), 408, "too long")
