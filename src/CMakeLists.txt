@@ -37,10 +37,11 @@ add_library(weir_core STATIC
   memory/table.cpp
   memory/tickets.cpp
   memory/transaction.cpp
+  system/small_heap.cpp
+  system/system_time.cpp
+  system/timeline.cpp
   text/units.cpp
-  text/words.cpp
-  time/system_time.cpp
-  time/timeline.cpp)
+  text/words.cpp)
 add_library(weir::core ALIAS weir_core)
 weir_defaults(weir_core)
 set_target_properties(weir_core PROPERTIES EXPORT_NAME core POSITION_INDEPENDENT_CODE ON)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -69,17 +70,14 @@ class Ring {
   void clear();
 
  private:
-  struct Block {
+  struct alignas(16) Block {
     std::uint32_t head;
     std::uint32_t size;
     std::uint32_t capacity;  ///< a power of two
     std::uint64_t note;
   };
 
-  static constexpr std::size_t allocator_overhead = 8;
-  static std::size_t bytes_for(std::size_t capacity) {
-    return allocator_overhead + sizeof(Block) + capacity * sizeof(Entry);
-  }
+  static std::size_t bytes_for(std::size_t capacity) { return sizeof(Block) + capacity * sizeof(Entry); }
   [[nodiscard]] Entry* entries() const { return reinterpret_cast<Entry*>(block_ + 1); }
   [[nodiscard]] std::uint32_t next_capacity() const { return block_ == nullptr ? 2 : 2 * block_->capacity; }
   void resize(std::uint32_t capacity);

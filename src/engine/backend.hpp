@@ -8,7 +8,7 @@
 
 #include "engine/fingerprint.hpp"
 #include "engine/rule.hpp"
-#include "time/timeline.hpp"
+#include "system/timeline.hpp"
 #include "weir/detail/inline_list.hpp"
 #include "weir/request.hpp"
 

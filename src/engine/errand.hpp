@@ -5,7 +5,7 @@
 #include <span>
 
 #include "engine/wait_room.hpp"
-#include "time/timeline.hpp"
+#include "system/timeline.hpp"
 #include "weir/permit.hpp"
 #include "weir/wait.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "memory/cell.hpp"
 #include "memory/route.hpp"
-#include "time/timeline.hpp"
+#include "system/timeline.hpp"
 #include "weir/detail/quick_answer.hpp"
 #include "weir/permit.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "memory/cell.hpp"
 #include "memory/rule_book.hpp"
-#include "memory/spin.hpp"
+#include "system/spin.hpp"
 
 namespace weir::detail {
 

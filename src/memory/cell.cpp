@@ -8,7 +8,7 @@ namespace weir::detail {
 
 std::size_t boxed_bytes(Form form, Cell cell) {
   if (!is_boxed(form) || cell.low == 0) return 0;
-  if (form == Form::memo) return Memo::bytes();
+  if (form == Form::memo) return sizeof(Memo);
   if (form != Form::ticket) return ring_of(cell).bytes();
   return Grant::bytes_with(record_of<Grant>(cell)->receipts.size());
 }

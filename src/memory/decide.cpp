@@ -101,7 +101,7 @@ class MemoryBackend::Deliberation {
     }
     if (memo != nullptr && !memo->present()) {
       ++keys;
-      bytes += Memo::bytes();
+      bytes += sizeof(Memo);
     }
     return store_.table_.usage().has_room(keys, bytes);
   }
@@ -139,9 +139,13 @@ class MemoryBackend::Deliberation {
 
   [[gnu::noinline]] void remember(Cell& cell, std::uint32_t rule) const {
     const Ruling& ruling = judgement_.ruling;
-    const Memo* memo = new Memo{
-        rule,         ruling.paced, ruling.remaining, ruling.reset_after.count(), at_.now + ruling.delay.count(),
-        ruling.ticket};
+    const Memo* memo = new Memo{{},
+                                rule,
+                                ruling.paced,
+                                ruling.remaining,
+                                ruling.reset_after.count(),
+                                at_.now + ruling.delay.count(),
+                                ruling.ticket};
     free_box(Form::memo, cell);
     cell = pointing_to(memo, at_.now + Memo::life);
   }

@@ -3,7 +3,8 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <new>
+
+#include "system/mapping.hpp"
 
 namespace weir::detail {
 namespace {
@@ -19,12 +20,7 @@ PagePool::~PagePool() {
 
 void PagePool::map_chunk() {
   const std::size_t pages = std::clamp(mapped_pages_, smallest_chunk_pages, largest_chunk_pages);
-  const std::size_t bytes = pages * sizeof(Page);
-  void* const mapped = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapped == MAP_FAILED) throw std::bad_alloc();
-  // The first touch of a huge page can stall a decision for over 10 ms in a virtual machine.
-  madvise(mapped, bytes, MADV_NOHUGEPAGE);
-  auto* const first = static_cast<Page*>(mapped);  // zeros are empty slots
+  auto* const first = static_cast<Page*>(map_memory(pages * sizeof(Page)));  // zeros are empty slots
   chunks_[first] = {.pages = pages};
   for (std::size_t index = 0; index < pages; ++index) free_.insert(first + index);
   mapped_pages_ += pages;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/backend.hpp"
+#include "system/small_heap.hpp"
 
 // What the store keeps about grants, beside the counts.
 
@@ -19,28 +20,23 @@ struct Receipt {
   Micros life = 0;  ///< of a leased slot
 };
 
-inline constexpr std::size_t allocator_overhead = 16;
-
 /// Where a reset leaves word that the charges before it no longer count.
 inline Fingerprint reset_key(Fingerprint key) {
   return key ^ Fingerprint { 0, UINT32_MAX };
 }
 
-struct Grant {
-  static std::size_t bytes_with(std::size_t receipts) {
-    return sizeof(Grant) + receipts * sizeof(Receipt) + 2 * allocator_overhead;
-  }
+struct Grant : small_heap::Resident {
+  static std::size_t bytes_with(std::size_t receipts) { return sizeof(Grant) + receipts * sizeof(Receipt); }
 
   std::uint64_t resets = 0;  ///< how many resets the store had seen
   Micros life = 0;
-  std::vector<Receipt> receipts;
+  std::vector<Receipt, small_heap::Allocator<Receipt>> receipts;
 };
 
 /// The first answer to a request with an id.
-struct Memo {
+struct Memo : small_heap::Resident {
   static constexpr Micros life = 60'000'000;
   static constexpr std::uint32_t no_rule = UINT32_MAX;
-  static std::size_t bytes() { return sizeof(Memo) + allocator_overhead; }
 
   std::uint32_t rule = no_rule;
   bool paced = false;

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "engine/rule.hpp"
-#include "time/timeline.hpp"
+#include "system/timeline.hpp"
 
 namespace weir::detail {
 

@@ -8,9 +8,9 @@
 
 #include "memory/page_pool.hpp"
 #include "memory/route.hpp"
-#include "memory/spin.hpp"
 #include "memory/usage.hpp"
-#include "time/timeline.hpp"
+#include "system/spin.hpp"
+#include "system/timeline.hpp"
 
 namespace weir::detail {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "engine/fingerprint.hpp"
-#include "memory/spin.hpp"
+#include "system/spin.hpp"
 
 namespace weir::detail {
 

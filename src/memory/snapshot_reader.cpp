@@ -79,7 +79,8 @@ class SnapshotReader {
   }
 
   Grant read_grant() {
-    Grant grant{in_.get<std::uint64_t>(), in_.get<Micros>(), std::vector<Receipt>(in_.get<std::uint8_t>())};
+    Grant grant{{}, in_.get<std::uint64_t>(), in_.get<Micros>(), {}};
+    grant.receipts.resize(in_.get<std::uint8_t>());
     require_intact(grant.receipts.size() <= bounds::max_limits, "a ticket has too many limits");
     for (Receipt& receipt : grant.receipts) {
       receipt = {read_key(), using_rule(in_.get<std::uint32_t>()), in_.get<std::int64_t>(), in_.get<Micros>(),
@@ -89,9 +90,13 @@ class SnapshotReader {
   }
 
   Memo read_memo() {
-    const Memo memo{in_.get<std::uint32_t>(), in_.get<std::uint8_t>() != 0,
-                    in_.get<std::int64_t>(),  in_.get<Micros>(),
-                    in_.get<Micros>(),        {in_.get<std::uint64_t>(), in_.get<std::uint32_t>()}};
+    const Memo memo{{},
+                    in_.get<std::uint32_t>(),
+                    in_.get<std::uint8_t>() != 0,
+                    in_.get<std::int64_t>(),
+                    in_.get<Micros>(),
+                    in_.get<Micros>(),
+                    {in_.get<std::uint64_t>(), in_.get<std::uint32_t>()}};
     if (memo.rule != Memo::no_rule) using_rule(memo.rule);
     return memo;
   }

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <mutex>
-#include <thread>
+
+#include "system/small_heap.hpp"
 
 namespace weir::detail {
 namespace {
@@ -30,6 +31,7 @@ void Table::sweep_a_little(Micros now) {
   if (const std::unique_lock lock(shard, std::try_to_lock); lock) {
     shard.sweep(now - idle_grace, std::min(missed + 1, most_pages_a_call));
   }
+  small_heap::trim_once();
 }
 
 bool Table::reclaim(Micros now) {
@@ -52,6 +54,8 @@ void Table::sweep_all(Micros now) {
       const std::lock_guard lock(shard);
       more = shard.sweep(now, 1) > 0 || more;
     }
+  }
+  while (small_heap::trim_once()) {
   }
 }
 

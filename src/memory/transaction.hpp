@@ -5,7 +5,7 @@
 
 #include "memory/cell.hpp"
 #include "memory/table.hpp"
-#include "time/timeline.hpp"
+#include "system/timeline.hpp"
 #include "weir/bounds.hpp"
 #include "weir/detail/inline_list.hpp"
 

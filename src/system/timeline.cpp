@@ -1,4 +1,4 @@
-#include "time/timeline.hpp"
+#include "system/timeline.hpp"
 
 #include <algorithm>
 #include <atomic>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "time/system_time.hpp"
+#include "system/system_time.hpp"
 #include "weir/clock.hpp"
 #include "weir/detail/kernel.hpp"
 

@@ -1,4 +1,4 @@
-#include "time/system_time.hpp"
+#include "system/system_time.hpp"
 
 #include <atomic>
 #include <cstdlib>
