@@ -4,9 +4,11 @@
 
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/awaitable.hpp>
+#include <boost/asio/co_spawn.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/asio/strand.hpp>
 #include <boost/asio/this_coro.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <exception>
@@ -36,8 +38,9 @@ class AsioScheduler final : public Scheduler {
   boost::asio::any_io_executor executor_;
 };
 
-/// `co_await weir::on_asio(limiter.async_acquire())` in an Asio coroutine. Asio's cancellation ends the wait.
-inline boost::asio::awaitable<Permit> on_asio(Acquisition acquisition) {
+namespace detail {
+
+inline boost::asio::awaitable<Permit> wait_on_strand(Acquisition acquisition) {
   namespace asio = boost::asio;
   AsioScheduler scheduler(co_await asio::this_coro::executor);
   asio::steady_timer finished(co_await asio::this_coro::executor, asio::steady_timer::time_point::max());
@@ -52,6 +55,17 @@ inline boost::asio::awaitable<Permit> on_asio(Acquisition acquisition) {
   co_await finished.async_wait(asio::redirect_error(asio::use_awaitable, woken));
   if (failure) std::rethrow_exception(failure);
   co_return std::move(result);
+}
+
+}  // namespace detail
+
+/// `co_await weir::on_asio(limiter.async_acquire())` in an Asio coroutine, on any executor. Asio's cancellation
+/// ends the wait.
+inline boost::asio::awaitable<Permit> on_asio(Acquisition acquisition) {
+  namespace asio = boost::asio;
+  const auto strand = asio::make_strand(co_await asio::this_coro::executor);
+  auto waiting = detail::wait_on_strand(std::move(acquisition));
+  co_return co_await asio::co_spawn(strand, std::move(waiting), asio::use_awaitable);
 }
 
 }  // namespace weir

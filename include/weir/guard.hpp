@@ -16,10 +16,17 @@ namespace weir {
 
 namespace detail {
 
+inline Wait patience(Duration at_most) {
+  Wait wait(at_most);
+  wait.includes_delay = false;
+  return wait;
+}
+
 struct GuardTarget {
   std::shared_ptr<Engine> engine;
   std::string policy;
-  Duration wait{};
+  Wait wait = patience(Duration::zero());
+  bool own_engine = false;
 };
 
 /// An engine of the guard's own, whose limits are counted per "key" if the guard gives one.
@@ -57,15 +64,17 @@ class Guard {
         fallback_(std::move(fallback)),
         readers_(std::move(readers)) {}
 
-  /// Queues for at most this long before it refuses.
+  /// Queues for at most this long before it refuses. A leaky bucket's delay is sat out in any case.
   Guard wait(Duration at_most) && {
-    target_.wait = at_most;
+    target_.wait = detail::patience(at_most);
     return std::move(*this);
   }
 
   /// Takes an attribute from the call's arguments. `read` returns text or an integer.
   template <class Read>
   Guard<Function, Fallback, Reads..., Read> attr(std::string name, Read read) && {
+    if (target_.own_engine && name != "key")
+      throw InvalidRule("a guard made from algorithms takes key(), not attr()");
     std::tuple added{detail::GuardAttribute<Read>{std::move(name), std::move(read)}};
     return {std::move(function_), std::move(target_), std::move(fallback_),
             std::tuple_cat(std::move(readers_), std::move(added))};
@@ -104,7 +113,6 @@ class Guard {
     Request request;
     request.policy = target_.policy;
     (request.attrs.emplace_back(std::get<Index>(readers_).name, std::get<Index>(values)), ...);
-    if (target_.wait <= Duration::zero()) return target_.engine->try_acquire(request);
     return target_.engine->acquire(request, target_.wait);
   }
 

@@ -25,10 +25,15 @@ struct Wait {
   Wait(std::chrono::time_point<Clock, Length> deadline, std::stop_token token = {})
       : Wait(std::chrono::duration<long double>(deadline.time_since_epoch()) - Clock::now().time_since_epoch(),
              std::move(token)) {}
+  /// By the limiter's own clock, which may be a manual one.
+  Wait(Time deadline, std::stop_token token = {}) : until(deadline), stop(std::move(token)) {}
   // NOLINTEND(google-explicit-constructor)
 
   Duration timeout = forever;
+  Time until = Time::max();
   std::stop_token stop;
+  /// If false, only time in the queue counts, and a leaky bucket's delay is sat out however long it is.
+  bool includes_delay = true;
 };
 
 /// The caller's executor and timer. weir/asio.hpp has one for Asio.
@@ -49,7 +54,8 @@ class Errand;
 class Waiter;
 }  // namespace detail
 
-/// A wait in progress. Destroying it leaves the queue, and its callback is then not called.
+/// A wait in progress. Destroying it leaves the queue; do that on the scheduler's thread, and its callback is then
+/// not called. Like an Acquisition, it must not outlive its limiter or engine.
 class Pending {
  public:
   Pending() = default;

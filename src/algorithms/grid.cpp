@@ -15,7 +15,7 @@ Length next_multiple(Length value, Length step) {
 
 }  // namespace
 
-Micros Grid::end_of_window(Moment at) const {
+Micros Grid::first_boundary_after(Moment at) const {
   const Time wall{Duration{at.now + at.skew}};
   const Time end = zone_ ? next_zoned_boundary(wall) : next_boundary(wall);
   return end.time_since_epoch().count() - at.skew;

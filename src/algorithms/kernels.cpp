@@ -17,7 +17,7 @@ Kernel make_kernel(const Algorithm& algorithm, Micros keep) {
   switch (algorithm.kind()) {
     case Kind::token_bucket:
     case Kind::leaky_bucket: {
-      // A limit of zero admits nothing, but still needs a rate at which earlier use drains.
+      // A limit of zero admits nothing, but still needs a rate at which a charge drains.
       const std::int64_t count = std::max<std::int64_t>(algorithm.count(), 1);
       const std::int64_t common = std::gcd(count, period);
       return Bucket{.ticks_per_micro = static_cast<std::uint64_t>(count / common),

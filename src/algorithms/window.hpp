@@ -7,7 +7,7 @@
 #include "weir/detail/kernel.hpp"
 
 // Both kernels keep the end of their window and consult the calendar only to open the next, so a step of the
-// wall clock neither stretches nor repeats a window that is open.
+// wall clock does not move a window that is open.
 
 namespace weir::detail {
 
@@ -28,7 +28,7 @@ struct FixedWindow {
   [[nodiscard]] State current(State state, Moment at) const {
     if (at.now < state.end) [[likely]]
       return state;
-    return {.end = from_first_request ? at.now + grid.period() : grid.end_of_window(at)};
+    return {.end = from_first_request ? at.now + grid.period() : grid.end_of_window(at, state.end)};
   }
 
   [[nodiscard]] Verdict plan(State state, Moment at, const Ask& ask) const {
@@ -72,7 +72,8 @@ struct SlidingCounter {
   [[nodiscard]] State rolled(State state, Moment at) const {
     if (at.now < state.end) [[likely]]
       return state;
-    return {.end = grid.end_of_window(at), .previous = at.now < state.end + grid.period() ? state.current : 0};
+    return {.end = grid.end_of_window(at, state.end),
+            .previous = at.now < state.end + grid.period() ? state.current : 0};
   }
 
   [[nodiscard]] Wide carried(State state, Moment at) const {

@@ -30,7 +30,7 @@ class EngineCore final : public Issuer {
       published_.swap(edition);
       current_ = published_.get();
     }
-    room_.call_all_first();
+    room_.call_everyone();
   }
 
   /// Valid until this thread's next call. Each thread keeps its own reference, so requests share no counter.
@@ -115,9 +115,8 @@ class PolicyErrand final : public Errand {
         request_(request),
         holder_(holder) {}
 
-  Attempt attempt(const Seat* seat, Micros time_left) override {
-    // A caller in this process is blocked by the delay too, so there it counts against the deadline.
-    Order order{.terms = {.holder = holder_, .max_delay = holder_ == Holder::permit ? time_left : never}};
+  Attempt attempt(const Seat* seat, Micros max_delay) override {
+    Order order{.terms = {.holder = holder_, .max_delay = max_delay}};
     Attempt attempt;
     attempt.note(core_.acquire(request_.view(), order, attempt.permit, seat), order);
     return attempt;
@@ -169,6 +168,7 @@ Decision Engine::decide(const Request& request) {
 }
 
 Acquisition Engine::async_decide(const Request& request, Wait wait) {
+  wait.includes_delay = false;
   return {std::make_unique<detail::PolicyErrand>(*core_, request, Holder::ticket), std::move(wait)};
 }
 

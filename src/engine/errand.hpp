@@ -19,11 +19,13 @@ struct Attempt {
     if (order.claims.empty()) return;
     line = order.claims[judgement.deciding].key;
     cost = order.claims[judgement.deciding].cost;
+    behind_others = order.claims[judgement.deciding].ahead > 0;
   }
 
   Permit permit{Ruling{}};
   Micros recheck = 0;
   bool too_late = false;
+  bool behind_others = false;
   Fingerprint line;
   std::int64_t cost = 0;
 };
@@ -36,7 +38,7 @@ class Errand {
   virtual ~Errand() = default;
 
   /// With no seat, it is a newcomer. With one, the room is locked.
-  virtual Attempt attempt(const Seat* seat, Micros time_left) = 0;
+  virtual Attempt attempt(const Seat* seat, Micros max_delay) = 0;
 
   WaitRoom& room;
   const Timeline& time;

@@ -18,6 +18,15 @@ bool any_matches(const std::vector<Matcher>& matchers, const Attributes& attrs) 
          std::ranges::any_of(matchers, [&](const Matcher& matcher) { return matcher.matches(attrs); });
 }
 
+/// A repeat would be allowed without holding what the first permit does.
+void check_repeatable(const Order& order) {
+  const auto takes_slot = [](const Claim& claim) { return claim.rule->is_concurrency(); };
+  if (order.terms.action != Action::acquire || order.terms.holder != Holder::permit) return;
+  if (order.terms.hold > 0 || std::ranges::any_of(order.claims, takes_slot)) {
+    throw BadRequest("a permit that holds something cannot be given twice, so it takes no `id`; use decide()");
+  }
+}
+
 template <class Named>
 std::vector<std::string_view> names_of(const std::vector<Named>& items) {
   std::vector<std::string_view> names;
@@ -26,12 +35,22 @@ std::vector<std::string_view> names_of(const std::vector<Named>& items) {
   return names;
 }
 
-void add_specs(const Policy& policy, const Limit& limit, std::vector<RuleSpec>& specs) {
+/// Never 0.
+std::uint64_t hash_of(const Condition& condition, const Hasher& hasher) {
+  std::uint64_t sum = 0;  // in any order
+  for (const Match& match : condition) {
+    for (const std::string& pattern : match.any_of)
+      sum += hasher.join(hasher(match.attribute), hasher(pattern)).low;
+  }
+  return sum | 1U;
+}
+
+void add_specs(const Policy& policy, const Limit& limit, const Hasher& hasher, std::vector<RuleSpec>& specs) {
   const std::size_t first = specs.size();
   specs.push_back({policy.name, limit.name, 0, limit.algorithm});
   for (const Override& override : limit.overrides) {
-    const auto position = static_cast<std::uint32_t>(specs.size() - first);
-    specs.push_back({policy.name, limit.name, position, override.algorithm.inheriting(limit.algorithm)});
+    specs.push_back(
+        {policy.name, limit.name, hash_of(override.when, hasher), override.algorithm.inheriting(limit.algorithm)});
   }
   const auto slides = [](const RuleSpec& spec) { return spec.algorithm.kind() == Algorithm::Kind::sliding_window; };
   const std::span added = std::span(specs).subspan(first);
@@ -57,7 +76,7 @@ PolicySet::PolicySet(const std::vector<Policy>& policies, Backend& backend) : ha
   }
 }
 
-PolicySet::ReadyPolicy PolicySet::prepare(const Policy& policy, std::vector<RuleSpec>& specs) {
+PolicySet::ReadyPolicy PolicySet::prepare(const Policy& policy, std::vector<RuleSpec>& specs) const {
   policy.validate();
   ReadyPolicy ready{.name = policy.name};
   for (const Limit& limit : policy.limits) {
@@ -66,7 +85,7 @@ PolicySet::ReadyPolicy PolicySet::prepare(const Policy& policy, std::vector<Rule
     added.conditional = !limit.when.empty() || !limit.overrides.empty();
     std::ranges::sort(added.per);
     for (const Override& override : limit.overrides) added.overrides.push_back({Matcher(override.when)});
-    add_specs(policy, limit, specs);
+    add_specs(policy, limit, hasher_, specs);
   }
   for (const Condition& condition : policy.exempt) ready.exempt.emplace_back(condition);
   for (const Condition& condition : policy.block) ready.block.emplace_back(condition);
@@ -161,7 +180,7 @@ Fingerprint PolicySet::id_of(const Request& request, const Order& order) const {
   Fingerprint parts = number(request.cost.value_or(1));
   for (const auto& [name, value] : request.attrs) parts = parts ^ hasher_.join(hasher_(name), hasher_(value));
   for (const auto& [limit, cost] : request.costs) parts = parts ^ hasher_.join(hasher_(limit), number(cost));
-  parts = hasher_.join(parts, number(order.terms.hold));
+  parts = hasher_.join(parts, number(order.terms.action == Action::charge ? -1 : order.terms.hold));
   return hasher_.join(hasher_.join(hasher_(request.policy), hasher_(request.id)), parts);
 }
 
@@ -197,6 +216,7 @@ bool PolicySet::resolve(const Request& request, Order& order) const {
       throw_missing(limit, request.attrs);
     }
   }
+  if (order.id) check_repeatable(order);
   return true;
 }
 

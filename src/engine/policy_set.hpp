@@ -49,7 +49,7 @@ class PolicySet {
     std::vector<Matcher> block{};
   };
 
-  static ReadyPolicy prepare(const Policy& policy, std::vector<RuleSpec>& specs);
+  ReadyPolicy prepare(const Policy& policy, std::vector<RuleSpec>& specs) const;
   static void check_cost_names(const ReadyPolicy& policy, const Costs& costs);
   [[noreturn]] static void throw_missing(const ReadyLimit& limit, const Attributes& attrs);
 

@@ -14,7 +14,7 @@ namespace weir::detail {
 struct RuleSpec {
   std::string policy{};
   std::string limit{};
-  std::uint32_t position = 0;  ///< 0 for the limit's own numbers, then its overrides in order
+  std::uint64_t condition = 0;  ///< a hash of an override's `when`; 0 for the limit's own numbers
   Algorithm algorithm;
   Micros keep = 0;  ///< see SlidingLog
 };

@@ -1,18 +1,23 @@
 #include "engine/wait_room.hpp"
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 namespace weir::detail {
 
-/// Walks in from both ends, since a seat is nearly always close to one of them.
+/// Walks in from both ends, since a seat is nearly always close to one of them. One that is deep in a long line
+/// gives way to everyone not seen behind it, which costs it nothing: it is called again when it is first.
 std::int64_t WaitRoom::Rank::cost_before(std::uint64_t arrival) const {
+  constexpr int longest_walk = 64;
   std::int64_t earlier = 0;
   std::int64_t later = 0;
+  int steps = 0;
   auto back = by_arrival.rbegin();
   for (auto front = by_arrival.begin(); front != by_arrival.end() && front->first < arrival; ++front, ++back) {
-    if (back->first < arrival) return cost - later;
-    earlier += front->second->cost_;
-    later += back->second->cost_;
+    if (back->first < arrival || ++steps > longest_walk) return cost - later;
+    earlier += front->second.cost;
+    later += back->second.cost;
   }
   return earlier;
 }
@@ -20,7 +25,7 @@ std::int64_t WaitRoom::Rank::cost_before(std::uint64_t arrival) const {
 Seat* WaitRoom::Line::first() const {
   Seat* first = nullptr;
   for (const Rank& rank : by_priority) {
-    if (!rank.by_arrival.empty()) first = rank.by_arrival.begin()->second;
+    if (!rank.by_arrival.empty()) first = rank.by_arrival.begin()->second.seat;
   }
   return first;
 }
@@ -51,9 +56,13 @@ void WaitRoom::call_first_in_lines(std::span<const Fingerprint> keys) {
   }
 }
 
-void WaitRoom::call_all_first() {
+void WaitRoom::call_everyone() {
   const std::lock_guard locked(mutex_);
-  for (const auto& [key, line] : lines_) line.first()->call();
+  for (const auto& [key, line] : lines_) {
+    for (const Rank& rank : line.by_priority | std::views::reverse) {
+      for (const auto& [arrival, place] : rank.by_arrival) place.seat->call();
+    }
+  }
 }
 
 bool WaitRoom::enter(Seat& seat) {
@@ -66,30 +75,34 @@ bool WaitRoom::enter(Seat& seat) {
 }
 
 bool WaitRoom::stand_in_line(Seat& seat, Fingerprint key, std::int64_t cost) {
-  if (seat.in_line_ && seat.line_ == key && seat.cost_ == cost) return lines_.at(key).first() == &seat;
-  leave_line(seat);
+  const bool standing = std::ranges::count(seat.lines_, key) > 0;
+  const bool sent_back = !standing && std::ranges::count(seat.left_, key) > 0;
+  if (!sent_back && (seat.lines_.empty() || seat.lines_.back() != key)) {
+    for (const Fingerprint other : seat.lines_) {
+      if (other == key) continue;
+      leave_line(seat, other);
+      if (std::ranges::count(seat.left_, other) == 0) seat.left_.push_back(other);
+    }
+    seat.lines_.assign(1, key);
+  }
+  if (sent_back) seat.lines_.push_back(key);
+
   const auto [line, opened] = lines_.try_emplace(key);
   if (opened) ++lines_near(key);
   Rank& rank = line->second.by_priority.at(static_cast<std::size_t>(seat.priority_));
-  rank.by_arrival.emplace_hint(rank.by_arrival.end(), seat.arrival_, &seat);
-  rank.cost += cost;
-  seat.in_line_ = true;
-  seat.line_ = key;
-  seat.cost_ = cost;
+  Place& place = rank.by_arrival.try_emplace(rank.by_arrival.end(), seat.arrival_, Place{&seat, 0})->second;
+  rank.cost += cost - std::exchange(place.cost, cost);
   return line->second.first() == &seat;
 }
 
-void WaitRoom::leave_line(Seat& seat) {
-  if (!seat.in_line_) return;
-  seat.in_line_ = false;
-  const auto line = lines_.find(seat.line_);
+void WaitRoom::leave_line(Seat& seat, Fingerprint key) {
+  const auto line = lines_.find(key);
   const bool was_first = line->second.first() == &seat;
   Rank& rank = line->second.by_priority.at(static_cast<std::size_t>(seat.priority_));
-  rank.by_arrival.erase(seat.arrival_);
-  rank.cost -= seat.cost_;
+  rank.cost -= rank.by_arrival.extract(seat.arrival_).mapped().cost;
   if (Seat* next = line->second.first(); next == nullptr) {
     lines_.erase(line);
-    --lines_near(seat.line_);
+    --lines_near(key);
   } else if (was_first) {
     next->call();
   }
@@ -97,7 +110,7 @@ void WaitRoom::leave_line(Seat& seat) {
 
 void WaitRoom::leave(Seat& seat) {
   if (seat.arrival_ == 0) return;
-  leave_line(seat);
+  for (const Fingerprint key : std::exchange(seat.lines_, {})) leave_line(seat, key);
   seat.arrival_ = 0;
   --size_;
 }

@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <vector>
 
 #include "engine/backend.hpp"
 #include "engine/fingerprint.hpp"
@@ -15,7 +16,9 @@
 
 namespace weir::detail {
 
-/// A waiter's place. It stands in one line at a time: that of the limit and key which it lacks for longest.
+/// A waiter's place. It stands in the line of the limit and key which it lacks for longest, and leaves the others
+/// to whoever can use them. If that sends it back to a line it has been in, others are taking each key while it
+/// waits for the next, so it keeps its places until it has them all.
 class Seat {
  public:
   explicit Seat(Priority priority) : priority_(priority) {}
@@ -28,10 +31,9 @@ class Seat {
  private:
   friend class WaitRoom;
   Priority priority_;
-  std::uint64_t arrival_ = 0;  ///< zero outside the room; kept when it changes lines
-  bool in_line_ = false;
-  Fingerprint line_;
-  std::int64_t cost_ = 0;
+  std::uint64_t arrival_ = 0;       ///< zero outside the room; kept when it changes lines
+  std::vector<Fingerprint> lines_;  ///< that it stands in; it is waiting for the last
+  std::vector<Fingerprint> left_;
 };
 
 /// Keeps waiters in order. It grants nothing itself: each waiter asks the store on its own thread or executor,
@@ -55,7 +57,7 @@ class WaitRoom {
   void call_first(std::span<const Fingerprint> keys) {
     if (!empty()) call_first_in_lines(keys);
   }
-  void call_all_first();
+  void call_everyone();
 
   [[nodiscard]] std::unique_lock<std::mutex> lock() { return std::unique_lock(mutex_); }
 
@@ -68,8 +70,12 @@ class WaitRoom {
   void leave(Seat& seat);
 
  private:
+  struct Place {
+    Seat* seat;
+    std::int64_t cost;
+  };
   struct Rank {
-    std::map<std::uint64_t, Seat*> by_arrival;
+    std::map<std::uint64_t, Place> by_arrival;
     std::int64_t cost = 0;
     [[nodiscard]] std::int64_t cost_before(std::uint64_t arrival) const;
   };
@@ -85,7 +91,7 @@ class WaitRoom {
   [[nodiscard]] std::int64_t ahead(Fingerprint key, Priority priority, std::uint64_t arrival) const;
   std::unique_lock<std::mutex> count_ahead(std::span<Claim> claims, Priority priority, const Seat* seat);
   void call_first_in_lines(std::span<const Fingerprint> keys);
-  void leave_line(Seat& seat);
+  void leave_line(Seat& seat, Fingerprint key);
 
   std::atomic<std::size_t> size_{0};
   std::unique_ptr<LineCounts> line_counts_;  ///< made before the first waiter is counted

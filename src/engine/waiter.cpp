@@ -9,8 +9,10 @@ namespace {
 /// Keeps timers clear of overflow. A waiter always has one, which also keeps an event loop running.
 constexpr Duration longest_sleep = std::chrono::hours{24};
 
-Micros deadline_of(Micros now, Duration timeout) {
-  return timeout >= bounds::max_time ? never : now + std::max<Micros>(timeout.count(), 0);
+Micros deadline_of(Moment at, const Wait& wait) {
+  const Duration until = std::clamp(wait.until.time_since_epoch(), Duration::zero(), Duration{never});
+  const Duration timeout = std::min(wait.timeout, until - Duration{at.now + at.skew});
+  return timeout >= bounds::max_time ? never : at.now + std::max<Micros>(timeout.count(), 0);
 }
 
 }  // namespace
@@ -21,7 +23,8 @@ Waiter::Waiter(std::unique_ptr<Errand> errand, Wait wait, Scheduler& scheduler, 
       scheduler_(scheduler),
       done_(std::move(done)),
       stop_(std::move(wait.stop)),
-      deadline_(deadline_of(errand_->time.now(), wait.timeout)) {}
+      deadline_(deadline_of(errand_->time.read(), wait)),
+      includes_delay_(wait.includes_delay) {}
 
 void Waiter::begin() {
   const std::lock_guard lock(mutex_);
@@ -89,17 +92,19 @@ void Waiter::advance() {
 void Waiter::queue() {
   const Micros now = errand_->time.now();
   const Micros time_left = std::max<Micros>(deadline_ - now, 0);
+  const Micros max_delay = includes_delay_ ? time_left : never;
   if (!std::exchange(asked_, true)) {  // most calls pass at once, and need not lock the room
-    Attempt attempt = errand_->attempt(nullptr, time_left);
-    if (!worth_waiting(attempt, now)) return conclude(std::move(attempt.permit));
+    Attempt attempt = errand_->attempt(nullptr, max_delay);
+    if (!worth_waiting(attempt, now, true)) return conclude(std::move(attempt.permit));
   }
 
   WaitRoom& room = errand_->room;
   const auto lock = room.lock();
+  const bool newcomer = !seated_;
   seated_ = room.enter(*this);
   if (!seated_) return conclude(Permit(Ruling{.reason = Reason::overload}));
-  Attempt attempt = errand_->attempt(this, time_left);
-  if (!worth_waiting(attempt, now)) {
+  Attempt attempt = errand_->attempt(this, max_delay);
+  if (!worth_waiting(attempt, now, newcomer)) {
     room.leave(*this);
     seated_ = false;
     return conclude(std::move(attempt.permit));
@@ -109,10 +114,11 @@ void Waiter::queue() {
   sleep(now, first ? std::min(attempt.recheck, time_left) : time_left);
 }
 
-bool Waiter::worth_waiting(const Attempt& attempt, Micros now) const {
+bool Waiter::worth_waiting(const Attempt& attempt, Micros now, bool newcomer) const {
   const Reason reason = attempt.permit.reason();
   if (reason != Reason::rate && reason != Reason::paused && reason != Reason::busy) return false;
   if (deadline_ == never) return true;
+  if (attempt.behind_others && !newcomer) return now < deadline_;  // see WaitRoom::Rank::cost_before
   return now < deadline_ && !attempt.too_late && attempt.permit.retry_after().count() <= deadline_ - now;
 }
 

@@ -31,7 +31,7 @@ class Waiter final : public Seat, public Sleeper, public std::enable_shared_from
 
   void advance();
   void queue();
-  [[nodiscard]] bool worth_waiting(const Attempt& attempt, Micros now) const;
+  [[nodiscard]] bool worth_waiting(const Attempt& attempt, Micros now, bool newcomer) const;
   void conclude(Permit permit);
   void sleep(Micros now, Micros length);
   void stop_sleeping();
@@ -46,6 +46,7 @@ class Waiter final : public Seat, public Sleeper, public std::enable_shared_from
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
   Scheduler::Task cancel_timer_;
   Micros deadline_;
+  bool includes_delay_;
   Micros go_at_ = 0;
   Stage stage_ = Stage::queueing;
   bool asked_ = false;

@@ -13,7 +13,7 @@ GuardTarget own_target(const std::vector<Algorithm>& algorithms) {
     if (alike > 0) name.append(" ").append(std::to_string(alike + 1));
     policy.limits.push_back({.name = name, .algorithm = algorithm, .per = {"key"}, .if_missing = IfMissing::share});
   }
-  return {std::make_shared<Engine>(std::vector{policy}), policy.name};
+  return {.engine = std::make_shared<Engine>(std::vector{policy}), .policy = policy.name, .own_engine = true};
 }
 
 }  // namespace weir::detail

@@ -46,12 +46,15 @@ class KeyedLimit final : public SingleLimit {
   void forget(const Claim& claim) override { store.reset({&claim, 1}); }
 
   void unpin(Fingerprint key) override {
-    if (const Found found = store.table().find(key); found.slot != nullptr && found.slot->try_lock(found.stamp)) {
-      return unpin_and_unlock(found);
+    Shard& shard = store.table().shard_for(key);
+    Found found = store.table().find(key);
+    if (found.slot == nullptr || !found.slot->try_lock(found.stamp)) {
+      const std::lock_guard lock(shard);
+      found.slot = store.table().find(key).slot;  // a pinned key is never removed
+      found.stamp = found.slot->lock();
     }
-    const std::lock_guard lock(store.table().shard_for(key));
-    Slot* slot = store.table().find(key).slot;  // a pinned key is never removed
-    unpin_and_unlock({slot, slot->lock()});
+    unpin_and_unlock(found);
+    shard.note_unpinned();
   }
 };
 

@@ -15,8 +15,8 @@ class SingleLimit::LimitErrand final : public Errand {
   LimitErrand(SingleLimit& limit, Fingerprint key, std::int64_t cost)
       : Errand(limit.room_, limit.timeline(), Priority::normal), limit_(limit), key_(key), cost_(cost) {}
 
-  Attempt attempt(const Seat* seat, Micros time_left) override {
-    return limit_.attempt(key_, cost_, {.max_delay = time_left}, seat);
+  Attempt attempt(const Seat* seat, Micros max_delay) override {
+    return limit_.attempt(key_, cost_, {.max_delay = max_delay}, seat);
   }
 
  private:

@@ -20,9 +20,10 @@ struct Written {
 /// next from then on.
 inline Written carried_forward(Cell cell, const RuleBook& book, Micros now) {
   Written written{&book[writer_of(cell)], unpack(Bucket{}, cell)};
-  while (const Rule* heir = written.rule->successor.load()) {
-    for (Backoff backoff; written.rule->succeeded_at.load() < 0;) backoff.wait();
-    const Micros change = std::min(written.rule->succeeded_at.load(), now);
+  for (const Rule* rule = written.rule; const Rule* heir = rule->successor.load(); rule = heir) {
+    if (heir->info.count == 0) continue;  // it has no rate, so the last one goes on
+    for (Backoff backoff; rule->succeeded_at.load() < 0;) backoff.wait();
+    const Micros change = std::min(rule->succeeded_at.load(), now);
     const bool drained = written.bucket().level(written.state, change) == 0;
     written = {heir,
                drained ? 0 : std::get<Bucket>(heir->kernel).carried_from(written.bucket(), written.state, change)};

@@ -24,6 +24,21 @@ void reset_cell(Form form, Cell& cell) {
   cell = {0, form == Form::slots ? cell.high : 0};
 }
 
+bool is_outdated(Form form, Cell cell, const RuleBook& book) {
+  const bool names_rule = form == Form::bucket ? bits_of(cell) != 0 : form == Form::sliding_log && cell.low != 0;
+  return names_rule && book[writer_of(cell)].successor != nullptr;
+}
+
+Cell brought_up_to_date(Form form, Cell cell, const RuleBook& book) {
+  if (!is_outdated(form, cell, book)) return cell;
+  if (form == Form::bucket) {
+    const Written written = carried_forward(cell, book, never);
+    return pack(written.bucket(), written.state, written.rule->id);
+  }
+  const Rule& latest = book[writer_of(cell)].latest();
+  return pack(std::get<SlidingLog>(latest.kernel), ring_of(cell), latest.id);
+}
+
 Micros expiry_hint(Form form, Cell cell, const RuleBook& book) {
   switch (form) {
     case Form::bucket: {
@@ -38,10 +53,8 @@ Micros expiry_hint(Form form, Cell cell, const RuleBook& book) {
     case Form::warm_up:
       return warm_up_expiry(cell);
     case Form::sliding_log:
-      if (cell.low == 0) return 0;
-      return book[writer_of(cell)].successor != nullptr ? 0
-                                                        : static_cast<Micros>(field(cell.high, 0, 32)) * 1'000'000;
-    case Form::slots:  // a release may come at any time
+      return static_cast<Micros>(field(cell.high, 0, 32)) * 1'000'000;
+    case Form::slots:
     case Form::empty:
       return 0;
     default:

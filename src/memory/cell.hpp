@@ -115,9 +115,14 @@ void reset_cell(Form form, Cell& cell);
 /// The cell as it would be if live permits held nothing.
 inline Cell without_pinned(Form form, Cell cell) { return {cell.low, form == Form::slots ? 0 : cell.high}; }
 
+/// Whether the cell names a rule that has been replaced.
+bool is_outdated(Form form, Cell cell, const RuleBook& book);
+/// The same state under the latest rule, so that nobody has to follow it through those reloads again.
+Cell brought_up_to_date(Form form, Cell cell, const RuleBook& book);
+
 /// From this time on, the state is as good as unused. Follows pointers.
 Micros expiry_of(Form form, Cell cell, const RuleBook& book);
-/// A time before which the state need not be looked at. Follows no pointers.
+/// A time before which the state need not be looked at, unless it is outdated. Follows no pointers.
 Micros expiry_hint(Form form, Cell cell, const RuleBook& book);
 
 }  // namespace weir::detail

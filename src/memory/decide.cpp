@@ -180,11 +180,7 @@ void MemoryBackend::decide(const Order& order, Judgement& judgement) {
 }
 
 void MemoryBackend::decide_with_room(const Order& order, bool record, Judgement& judgement) {
-  for (int tries = 0; tries < 2; ++tries) {
-    if (Deliberation(*this, order, record, judgement).run()) [[likely]]
-      return;
-    if (tries == 0 && !table_.reclaim(time_.now())) break;
-  }
+  if (table_.with_room(time_, [&] { return Deliberation(*this, order, record, judgement).run(); })) return;
   if (order.terms.action == Action::charge) throw_full();
   if (order.terms.action == Action::acquire) ++refused_full_;
   judgement.ruling.reason = Reason::overload;

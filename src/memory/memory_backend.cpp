@@ -54,19 +54,18 @@ void MemoryBackend::note_pause(std::size_t group, Micros until) {
 }
 
 void MemoryBackend::pause(std::span<const Claim> claims, Micros length) {
-  for (int tries = 0; tries < 2; ++tries) {
-    if (tries > 0) table_.reclaim(time_.now());
+  const auto attempt = [&] {
     Transaction transaction(table_, time_);
     InlineList<std::size_t, bounds::max_limits> groups;
     for (const Claim& claim : claims) {
-      if (claim.rule->spec.position != 0) continue;  // a limit's overrides share its pause
+      if (claim.rule->spec.condition != 0) continue;  // a limit's overrides share its pause
       transaction.add(pause_key(claim), Form::pause);
       groups.push_back(pause_group(*claim.rule));
     }
     const Micros until = transaction.lock_shards().now + length;
     std::size_t missing = 0;
     for (std::size_t index = 0; index < groups.size(); ++index) missing += transaction[index].present() ? 0 : 1;
-    if (!table_.usage().has_room(missing, 0)) continue;
+    if (!table_.usage().has_room(missing, 0)) return false;
 
     for (std::size_t index = 0; index < groups.size(); ++index) {
       Cell& cell = transaction[index].cell;
@@ -75,9 +74,9 @@ void MemoryBackend::pause(std::span<const Claim> claims, Micros length) {
       note_pause(groups[index], until);
     }
     note_change();
-    return;
-  }
-  throw_full();
+    return true;
+  };
+  if (!table_.with_room(time_, attempt)) throw_full();
 }
 
 Micros MemoryBackend::paused_until(const Claim& claim) {

@@ -33,6 +33,47 @@ auto numbers_of(const RuleSpec& spec) {
                     options.lease, spec.keep);
 }
 
+struct Heir {
+  explicit Heir(RuleSpec its_spec) : spec(std::move(its_spec)) {}
+
+  RuleSpec spec;
+  std::vector<Rule*> of;
+};
+
+bool same_condition(const Rule& old, const Heir& heir) { return old.spec.condition == heir.spec.condition; }
+bool same_numbers(const Rule& old, const Heir& heir) { return numbers_of(old.spec) == numbers_of(heir.spec); }
+
+/// A limit and those of its overrides that share its counts, before and after a reload.
+struct Family {
+  std::vector<Rule*> old;
+  std::vector<Heir*> heirs;
+
+  /// An override is known by its condition or, if that was edited, by its numbers or its turn. The keys of one
+  /// that is gone fall to the limit's own rule.
+  void pair_up() {
+    pair_where(same_condition);
+    pair_where(
+        [](const Rule& rule, const Heir& heir) { return heir.spec.condition != 0 && same_numbers(rule, heir); });
+    pair_where([](const Rule& /*rule*/, const Heir& /*heir*/) { return true; });
+    if (!heirs.empty() && heirs[0]->spec.condition == 0)
+      heirs[0]->of.insert(heirs[0]->of.end(), old.begin(), old.end());
+  }
+
+  template <class Fits>
+  void pair_where(Fits fits) {
+    std::ranges::reverse(old);  // most are found at once, and are then cheap to remove
+    for (Heir* heir : heirs) {
+      if (!heir->of.empty()) continue;
+      const auto found =
+          std::find_if(old.rbegin(), old.rend(), [&](const Rule* rule) { return fits(*rule, *heir); });
+      if (found == old.rend()) continue;
+      heir->of.push_back(*found);
+      old.erase(std::next(found).base());
+    }
+    std::ranges::reverse(old);
+  }
+};
+
 }  // namespace
 
 Rule& RuleBook::add(const RuleSpec& spec, const Hasher& hasher) {
@@ -51,22 +92,27 @@ Rule& RuleBook::add(const RuleSpec& spec, const Hasher& hasher) {
 
 RuleBook::Adoption RuleBook::adopt(std::span<const RuleSpec> specs, const Hasher& hasher, const Timeline& time) {
   const std::lock_guard lock(mutex_);
-  using Place = std::pair<Fingerprint, std::uint32_t>;
-  std::map<Place, Rule*> retiring;
-  for (Rule* rule : in_force_) retiring[{rule->state_salt, rule->spec.position}] = rule;
+  std::vector<Heir> heirs(specs.begin(), specs.end());
+  std::map<Fingerprint, Family> families;
+  for (Rule* rule : in_force_) families[rule->state_salt].old.push_back(rule);
+  for (Heir& heir : heirs) families[state_salt_of(heir.spec, hasher)].heirs.push_back(&heir);
+  for (auto& [salt, family] : families) family.pair_up();
 
   Adoption adoption;
   std::vector<Rule*> in_force;
-  std::vector<std::pair<Rule*, Rule*>> successions;
-  for (const RuleSpec& spec : specs) {
-    const auto old = retiring.extract({state_salt_of(spec, hasher), spec.position});
-    const bool same = old && numbers_of(old.mapped()->spec) == numbers_of(spec);
-    in_force.push_back(same ? old.mapped() : &add(spec, hasher));
-    if (old && !same) successions.emplace_back(old.mapped(), in_force.back());
+  for (Heir& heir : heirs) {
+    // A limit of zero is a switch that will be turned back, so it forgets no sooner than what it replaces.
+    if (heir.spec.algorithm.count() == 0 && !heir.of.empty())
+      heir.spec.keep = std::max(heir.spec.keep, heir.of[0]->spec.keep);
+    const bool same = heir.of.size() == 1 && same_condition(*heir.of[0], heir) && same_numbers(*heir.of[0], heir);
+    in_force.push_back(same ? heir.of[0] : &add(heir.spec, hasher));
   }
-  for (const auto& [old, heir] : successions) {
-    old->successor = heir;
-    old->succeeded_at = time.now();
+  for (std::size_t index = 0; index < heirs.size(); ++index) {
+    for (Rule* old : heirs[index].of) {
+      if (old == in_force[index]) continue;
+      old->successor = in_force[index];
+      old->succeeded_at = time.now();
+    }
   }
   adoption.rules.assign(in_force.begin(), in_force.end());
   adoption.changed = std::set(in_force.begin(), in_force.end()) != std::set(in_force_.begin(), in_force_.end());

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
+#include <mutex>
 #include <vector>
 
 #include "memory/page_pool.hpp"
@@ -46,6 +46,18 @@ class alignas(64) Shard : public SpinLock {
   void note_expiry(Fingerprint key, Micros expiry);
   void forget_expiries();
 
+  /// A permit gave back its slot, so a key that was never to expire may have. Needs no lock.
+  void note_unpinned() {
+    if (!unpinned_.load()) unpinned_.store(true);
+  }
+  /// Takes the lock if it has to, so that the next sweeps look for such keys.
+  void heed_unpinned() {
+    if (!unpinned_.load() || !unpinned_.exchange(false)) return;
+    const std::lock_guard locked(*this);
+    forget_expiries();
+  }
+  [[nodiscard]] std::size_t pages() const { return sheets_.size(); }
+
   /// No key expires before this. Needs no lock.
   [[nodiscard]] Micros earliest() const { return earliest_.load(std::memory_order_relaxed); }
   /// Removes what had expired by `time` from at most `most` pages, and gives up a page if there are too many.
@@ -81,6 +93,7 @@ class alignas(64) Shard : public SpinLock {
   Context* context_ = nullptr;
   Route* route_ = nullptr;
   std::atomic<Micros> earliest_{never};
+  std::atomic<bool> unpinned_{false};
   std::size_t keys_ = 0;
   unsigned depth_ = 0;
   std::uint32_t placements_ = 0;

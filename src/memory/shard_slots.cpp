@@ -74,15 +74,16 @@ Micros Shard::reap(Sheet& sheet, std::size_t place, Micros time) {
   Slot& slot = sheet.page->slots[place];
   const Stamp seen = slot.stamp();
   const Cell glimpse = slot.cell();
-  if (!seen.locked() && slot.unchanged_since(seen)) {
-    if (const Micros hint = expiry_hint(seen.form(), glimpse, context_->book); hint > time) return hint;
+  const RuleBook& book = context_->book;
+  if (Found{&slot, seen}.settled() && !is_outdated(seen.form(), glimpse, book)) {
+    if (const Micros hint = expiry_hint(seen.form(), glimpse, book); hint > time) return hint;
   }
 
   const Stamp stamp = slot.lock();
-  const Cell cell = slot.cell();
-  if (const Micros expiry = expiry_of(stamp.form(), cell, context_->book); expiry > time) {
-    slot.unlock(stamp);
-    return stamp.form() == Form::slots ? time + 1 : expiry;
+  const Cell cell = brought_up_to_date(stamp.form(), slot.cell(), book);
+  if (const Micros expiry = expiry_of(stamp.form(), cell, book); expiry > time) {
+    slot.write_and_unlock(stamp, cell);
+    return expiry;
   }
   vacate(sheet, place, stamp);
   --keys_;

@@ -134,7 +134,7 @@ class SnapshotReader {
     std::vector<RuleBook::Record> records;
     while (records.size() < count) {
       records.push_back(
-          {{in_.get_text(), in_.get_text(), in_.get<std::uint32_t>(), read_algorithm(), in_.get<Micros>()},
+          {{in_.get_text(), in_.get_text(), in_.get<std::uint64_t>(), read_algorithm(), in_.get<Micros>()},
            in_.get<std::uint8_t>() != 0,
            in_.get<std::uint32_t>(),
            in_.get<Micros>()});

@@ -124,7 +124,7 @@ class SnapshotWriter {
     };
     out_.put_text(record.spec.policy);
     out_.put_text(record.spec.limit);
-    out_.put(record.spec.position);
+    out_.put(record.spec.condition);
     out_.put(algorithm.kind());
     out_.put(algorithm.period().unit());
     for (const std::int64_t number :

@@ -28,27 +28,41 @@ void Table::sweep_a_little(Micros now) {
   if (now < due || !next_tidy_.compare_exchange_strong(due, now + tidy_interval, std::memory_order_relaxed)) return;
   const auto missed = static_cast<std::size_t>((now - due) / tidy_interval);
   Shard& shard = shards_[next_shard()];
+  shard.heed_unpinned();
   if (const std::unique_lock lock(shard, std::try_to_lock); lock) {
     shard.sweep(now - idle_grace, std::min(missed + 1, most_pages_a_call));
   }
   small_heap::trim_once();
 }
 
-bool Table::reclaim(Micros now) {
+bool Table::reclaim(Micros now, std::size_t& pages_left) {
   const std::size_t before = usage_.bytes();
-  const std::size_t first = next_shard();
-  for (std::size_t step = 0; step < shard_count; ++step) {
-    Shard& shard = shards_[(first + step) % shard_count];
+  std::size_t turn = next_shard();
+  for (std::size_t passed_over = 0; pages_left > 0 && passed_over < shard_count; ++turn) {
+    Shard& shard = shards_[turn % shard_count];
+    shard.heed_unpinned();
+    ++passed_over;
     if (shard.earliest() > now) continue;
     const std::lock_guard lock(shard);
     shard.sweep(now, 1);
+    --pages_left;
+    passed_over = 0;
+    if (usage_.bytes() < before) return true;
   }
-  return usage_.bytes() < before;
+  return false;
 }
 
 void Table::sweep_all(Micros now) {
-  // Shards take turns, so that the pages they drop empty whole chunks and no lock is held for long.
-  for (bool more = true; more;) {
+  std::size_t most_pages = 0;
+  for (Shard& shard : shards_) {
+    shard.heed_unpinned();
+    const std::lock_guard lock(shard);
+    most_pages = std::max(most_pages, shard.pages());
+  }
+  // Shards take turns, so that the pages they drop empty whole chunks and no lock is held for long. Each page is
+  // swept once and dropped once, which bounds the work whatever the traffic.
+  bool more = true;
+  for (std::size_t round = 0; more && round < 2 * most_pages; ++round) {
     more = false;
     for (Shard& shard : shards_) {
       const std::lock_guard lock(shard);

@@ -37,14 +37,22 @@ class Table {
     if (now >= next_tidy_.load(std::memory_order_relaxed)) [[unlikely]]
       sweep_a_little(now);
   }
-  /// Looks for expired keys with bounded effort, to make room. True if it freed anything.
-  bool reclaim(Micros now);
+  /// Calls `attempt` until it finds room, and looks for expired keys in between. False if that is not enough.
+  template <class Attempt>
+  bool with_room(const Timeline& time, Attempt attempt) {
+    for (std::size_t pages_left = 48; !attempt();) {
+      if (!reclaim(time.now(), pages_left)) return false;
+    }
+    return true;
+  }
   void sweep_all(Micros now);
   /// For when new rules may have made keys expire sooner.
   void forget_expiries();
 
  private:
   void sweep_a_little(Micros now);
+  /// True if it freed anything.
+  bool reclaim(Micros now, std::size_t& pages_left);
   std::size_t next_shard() { return turn_.fetch_add(1, std::memory_order_relaxed) % shard_count; }
 
   std::array<Route, shard_count> routes_;

@@ -78,6 +78,7 @@ Ticket MemoryBackend::new_ticket() {
 
 Grant* MemoryBackend::spare_grant() {
   auto& spares = SpareGrants::get();
+  spares.reserve(most_spare_grants);
   if (spares.empty()) return new Grant();
   Grant* grant = spares.back().release();
   spares.pop_back();
@@ -138,6 +139,7 @@ void MemoryBackend::settle(const Grant& grant, const Settlement* settlement, Fre
         const Refund refund{receipt.cost, -difference.more, receipt.mark};
         reckoning.change(part, at, [&](Account& account) { account.refund(refund, book_[receipt.rule]); });
         freed.push_back(receipt.key);
+        if (difference.pinned) table_.shard_for(receipt.key).note_unpinned();
       }
     }
     note_change();
@@ -147,9 +149,9 @@ void MemoryBackend::settle(const Grant& grant, const Settlement* settlement, Fre
 
 void MemoryBackend::finish(Grant* grant, const Settlement* settlement, Freed& freed) {
   if (settlement != nullptr) check_cost_names(*grant, settlement->costs);
-  std::unique_ptr<Grant> owned(grant);
   settle(*grant, settlement, freed);
-  if (auto& spares = SpareGrants::get(); spares.size() < most_spare_grants) spares.push_back(std::move(owned));
+  std::unique_ptr<Grant> owned(grant);
+  if (auto& spares = SpareGrants::get(); spares.size() < spares.capacity()) spares.push_back(std::move(owned));
 }
 
 bool MemoryBackend::release(Ticket ticket, const Settlement& settlement, Freed& freed) {

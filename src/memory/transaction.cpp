@@ -24,11 +24,11 @@ void Transaction::finish_under_shards() {
     if (!item.changed) continue;
     Shard& shard = table_.shard_for(item.key);
     const Micros expiry = expiry_of(item.form, item.cell, table_.book());
-    const Micros next_look = item.form == Form::slots ? now_ : expiry;
+
     if (item.present()) {
-      shard.note_expiry(item.key, next_look);
+      shard.note_expiry(item.key, expiry);
     } else {
-      shard.insert({item.key, item.form, item.cell}, next_look);
+      shard.insert({item.key, item.form, item.cell}, expiry);
     }
     if (expiry <= now_) expired.push_back(item.key);
   }

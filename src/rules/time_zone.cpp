@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
+#include <mutex>
 #include <system_error>
 
 #include "text/words.hpp"
@@ -58,7 +60,11 @@ std::shared_ptr<const TimeZone> time_zone(std::string_view name) {
   if (!is_zone_name(name) || !cctz::load_time_zone(std::string(name), &zone)) {
     throw InvalidRule("unknown time zone " + detail::quote(name) + suggest_zone(name));
   }
-  return std::make_shared<IanaZone>(zone);
+  // One object for each name, by which a reload sees that nothing has changed.
+  static std::mutex mutex;
+  static std::map<std::string, std::shared_ptr<const TimeZone>> zones;
+  const std::lock_guard lock(mutex);
+  return zones.try_emplace(std::string(name), std::make_shared<IanaZone>(zone)).first->second;
 }
 
 }  // namespace weir

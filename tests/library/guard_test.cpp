@@ -43,6 +43,22 @@ TEST(Guard, TakesItsKeyFromTheArgumentsAndFallsBack) {
   EXPECT_EQ(greet(1, std::make_unique<std::string>("hi ")), "hi rate");
 }
 
+TEST(Guard, RefusesAnAttributeThatItWouldIgnore) {
+  EXPECT_THROW(guard([](int) {}, concurrency(1)).attr("user", [](int user) { return user; }), InvalidRule);
+}
+
+TEST(Guard, SitsOutALeakyBucketsQueue) {
+  ManualClock clock;
+  Engine engine({{"p", {{"a", leaky_bucket(1, 1s).queue(1)}}}}, MemoryStore({.clock = &clock}));
+  const auto when = guard([&] { return clock.now(); }, engine, "p");
+  EXPECT_EQ(when(), Time{0s});
+  auto second = std::async(std::launch::async, when);
+  clock.await_sleepers(1);
+  EXPECT_THROW(when(), TooFast);
+  clock.advance(1s);
+  EXPECT_EQ(second.get(), Time{1s});
+}
+
 TEST(Guard, WaitsByAnEnginesPolicy) {
   ManualClock clock;
   Engine engine({{"send", {{"each", token_bucket(1, 1s), {"to"}}}}}, MemoryStore({.clock = &clock}));

@@ -143,6 +143,13 @@ TEST(Permit, SettlesItsEstimate) {
   EXPECT_TRUE(engine.peek({.policy = "llm", .cost = 90}));
 }
 
+TEST(Permit, IsNeverRepeatedWithoutItsSlot) {
+  Engine engine({{"slots", {{"a", concurrency(1)}}}, {"rate", {{"a", token_bucket(1, 24h)}}}});
+  EXPECT_THROW(engine.try_acquire({.policy = "slots", .id = "job"}), BadRequest);
+  EXPECT_TRUE(engine.try_acquire({.policy = "rate", .id = "job"}));
+  EXPECT_TRUE(engine.try_acquire({.policy = "rate", .id = "job"}));
+}
+
 TEST(KeyedLimiter, ABatchAnswersAsSingleCallsDo) {
   for (const Algorithm& algorithm : {token_bucket(3, 1s), sliding_window(3, 1s)}) {
     ManualClock clock;

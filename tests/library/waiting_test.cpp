@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <coroutine>
 #include <future>
 #include <string>
@@ -120,6 +121,54 @@ TEST_F(Waiting, AWaiterKeepsItsPlaceWhenItComesToLackAnotherLimit) {
   const std::vector<Call*> calls{&wait_as("a"), &wait_as("a"), &wait_as("b"), &wait_as("c"), &wait_as("d")};
   loop.advance(4s, 100ms);
   EXPECT_EQ(loop.ended, (std::vector{calls[0], calls[2], calls[3], calls[1], calls[4]}));
+}
+
+TEST_F(Waiting, AWaiterForTwoKeysIsNotStarvedByTriesOnEach) {
+  engine_of({{"user", token_bucket(1, 1s), {"user"}}, {"item", token_bucket(1, 1s), {"item"}}});
+  const auto try_for = [&](const std::string& user, const std::string& item) {
+    engine->try_acquire({"p", {{"user", user}, {"item", item}}});
+  };
+  try_for("u", "other");
+  loop.advance(500ms);
+  try_for("other", "i");
+  const Call& both = loop.start(engine->async_acquire({"p", {{"user", "u"}, {"item", "i"}}}));
+  for (int step = 0; step < 6; ++step) {
+    loop.advance(500ms);
+    try_for("u", std::to_string(step));
+    try_for(std::to_string(step), "i");
+  }
+  EXPECT_TRUE(both.granted());
+  EXPECT_EQ(engine->waiters(), 0);
+}
+
+TEST_F(Waiting, WaitersWhoComeToLackTheirOwnLimitLeaveTheSharedLine) {
+  engine_of({{"user", token_bucket(1, 1h), {"user"}}, {"total", token_bucket(1, 1s)}});
+  for (const char* user : {"first", "a", "a", "a"}) wait_as(user);
+  const Call& other = wait_as("b");
+  loop.advance(2s, 100ms);
+  EXPECT_TRUE(other.granted());
+}
+
+TEST_F(Waiting, NewRulesReachEveryWaiterAndKeepALongLineInOrder) {
+  const std::vector<Limit> limits{{"a", token_bucket(1, 1s)}};
+  engine_of(limits);
+  std::vector<Call*> calls(300);
+  for (int index = 0; index < 300; ++index) calls[index] = &loop.start(engine->async_acquire({"p"}, index * 1s));
+  const Call& exempted = wait_as("vip");
+  engine->reload({{"p", limits, {{{"user", {"vip"}}}}}});
+  loop.run();
+  EXPECT_TRUE(exempted.granted());
+  loop.advance(300s, 1s);
+  for (int index = 0; index < 300; ++index) ASSERT_EQ(calls[index]->ended_at, index * 1s);
+  EXPECT_TRUE(std::ranges::all_of(calls, &Call::granted));
+}
+
+TEST_F(Waiting, ADeadlineMayBeATimeOnTheManualClock) {
+  limiter_of(token_bucket(1, 1s)).acquire();
+  EXPECT_FALSE(loop.start(limiter->async_acquire(clock.now() + 999ms)).waiting());
+  const Call& in_time = loop.start(limiter->async_acquire(clock.now() + 1s));
+  loop.advance(1s);
+  EXPECT_TRUE(in_time.granted());
 }
 
 TEST_F(Waiting, AWaiterHoldsNothing) {

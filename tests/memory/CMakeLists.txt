@@ -1,1 +1,1 @@
-weir_test(memory_test SOURCES snapshot_test.cpp table_test.cpp LIBRARIES weir::core)
+weir_test(memory_test SOURCES change_test.cpp snapshot_test.cpp table_test.cpp LIBRARIES weir::core)

@@ -99,6 +99,19 @@ TEST(Caps, AFloodIsRefusedAndForgivesNobody) {
   EXPECT_FALSE(limiter.try_acquire("drained", 2));
 }
 
+TEST(Caps, AKeyWhosePermitHasEndedMakesRoomAtOnce) {
+  ManualClock clock;
+  KeyedLimiter limiter(concurrency(1), {.max_keys = 5000, .clock = &clock});
+  std::vector<Permit> held(5000);
+  for (int key = 0; key < 5000; ++key) held[key] = limiter.try_acquire(std::to_string(key));
+  for (int key = 0; key < 50; ++key) {
+    ASSERT_EQ(limiter.try_acquire(std::to_string(5000 + key)).reason(), Reason::overload);
+    held[key].release();
+    held[key] = limiter.try_acquire(std::to_string(5000 + key));
+    ASSERT_TRUE(held[key]);
+  }
+}
+
 TEST(Caps, BytesCoverSlidingWindows) {
   ManualClock clock;
   KeyedLimiter limiter(sliding_window(10'000, 1h), {.max_bytes = 50'000, .clock = &clock});
