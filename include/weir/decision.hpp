@@ -24,6 +24,10 @@ enum class Reason : std::uint8_t {
 
 std::string_view to_string(Reason reason);
 
+constexpr bool can_wait_for(Reason reason) {
+  return reason == Reason::rate || reason == Reason::paused || reason == Reason::busy;
+}
+
 /// Names something to finish: a slot to free or a cost to settle. It cannot be guessed.
 struct Ticket {
   std::uint64_t low = 0;
@@ -43,7 +47,7 @@ struct LimitInfo {
   std::string name;
   Algorithm::Kind kind;
   std::int64_t count;
-  Duration period;  ///< zero for concurrency
+  Duration period;  ///< zero for concurrency, and for months, which differ in length
 };
 
 class Decision;

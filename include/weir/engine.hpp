@@ -46,7 +46,9 @@ class Engine {
 
   /// Never blocks. The caller must sit out the decision's delay().
   Decision decide(const Request& request);
-  /// Queues for at most `wait`, then sits out any delay. The ticket is released unless the permit is detached.
+  /// The same, as a permit that can be cancelled during that delay. Its ticket is released unless it is detached.
+  Permit reserve(const Request& request, Duration max_delay = forever);
+  /// Queues and sits out any delay, within `wait`, and then gives such a permit.
   Acquisition async_decide(const Request& request, Wait wait);
   /// False, and nothing changes, if the ticket has already ended.
   bool release(Ticket ticket, const Settlement& settlement = {});

@@ -16,8 +16,9 @@ namespace weir {
 
 namespace detail {
 
-inline Wait patience(Duration at_most) {
-  Wait wait(at_most);
+/// Refuses at once, but sits out a leaky bucket's delay.
+inline Wait no_queueing() {
+  Wait wait(Duration::zero());
   wait.includes_delay = false;
   return wait;
 }
@@ -25,7 +26,7 @@ inline Wait patience(Duration at_most) {
 struct GuardTarget {
   std::shared_ptr<Engine> engine;
   std::string policy;
-  Wait wait = patience(Duration::zero());
+  Wait wait = no_queueing();
   bool own_engine = false;
 };
 
@@ -64,9 +65,9 @@ class Guard {
         fallback_(std::move(fallback)),
         readers_(std::move(readers)) {}
 
-  /// Queues for at most this long before it refuses. A leaky bucket's delay is sat out in any case.
+  /// Waits at most this long, in the queue and for a leaky bucket's delay together, before it refuses.
   Guard wait(Duration at_most) && {
-    target_.wait = detail::patience(at_most);
+    target_.wait = at_most;
     return std::move(*this);
   }
 

@@ -64,7 +64,10 @@ class Permit : public Decision {
     return true;
   }
 
-  /// For a permit from Engine::async_decide: from here on, only its ticket or its lease ends it.
+  /// Releases a permit whose work never began, with what refund it can give.
+  void cancel() { (void)settle({.outcome = Outcome::ignored, .unused = true}); }
+
+  /// For a permit from Engine::reserve or async_decide: from here on, only its ticket or its lease ends it.
   Decision detach() {
     if (ticket()) issuer_ = nullptr;
     return Decision(ruling_);

@@ -51,6 +51,8 @@ struct Settlement {
   Outcome outcome = Outcome::ok;
   std::optional<std::int64_t> cost{};
   Costs costs{};
+  /// The work never began, so all is refunded but a leaky bucket's turn, which later requests are already behind.
+  bool unused = false;
 };
 
 /// Whether `word` belongs to the request itself (`cost`, `wait`, ...), and so cannot name an attribute.

@@ -65,6 +65,8 @@ Algorithm Algorithm::burst(std::int64_t tokens) const {
 }
 
 Algorithm Algorithm::queue(std::int64_t places) const {
+  if (kind_ == Kind::sliding_window)
+    throw InvalidRule("queue is an option of leaky_bucket; for a sliding window, have callers use `wait`");
   Algorithm changed = taking("queue", Kind::leaky_bucket);
   changed.options_.queue = checked_count("queue", places, 0);
   return changed;

@@ -16,7 +16,7 @@ namespace {
 void add_check_command(CLI::App& app) {
   const auto rules_file = std::make_shared<std::string>();
   CLI::App* command = app.add_subcommand("check", "Validate a rules file");
-  command->add_option("RULES", *rules_file, "The rules file")->required();
+  command->add_option("RULES", *rules_file, "The rules file")->envname("WEIR_RULES")->required();
   command->callback([rules_file] { weir::cli::check(*rules_file); });
 }
 

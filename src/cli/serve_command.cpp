@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstdlib>
 #include <functional>
 #include <memory>
 #include <string>
@@ -39,7 +40,7 @@ std::string text(const std::string& given) {
 }
 std::size_t count(const std::string& given) { return detail::parse_count(given); }
 std::size_t positive_count(const std::string& given) { return above_zero(count(given)); }
-std::size_t bytes(const std::string& given) { return above_zero(detail::parse_bytes(given)); }
+std::size_t bytes(const std::string& given) { return detail::parse_memory_cap(given); }
 
 std::size_t thread_count(const std::string& given) {
   const std::size_t threads = positive_count(given);
@@ -51,6 +52,15 @@ Duration duration(const std::string& given) {
   const Duration length = above_zero(detail::parse_duration(given));
   if (length > bounds::max_period) throw BadRequest("it must be at most 366 days");
   return length;
+}
+
+/// CLI11 takes an empty variable for an absent one.
+void refuse_empty_variables(const CLI::App& command) {
+  for (const CLI::Option* option : command.get_options()) {
+    const char* value = std::getenv(option->get_envname().c_str());
+    if (value != nullptr && *value == '\0' && option->empty())
+      throw CLI::ValidationError(option->get_envname(), "it is empty");
+  }
 }
 
 class Flags {
@@ -93,7 +103,10 @@ class Flags {
 void add_serve_command(CLI::App& app, int& exit_code) {
   CLI::App* command = app.add_subcommand("serve", "Decide requests over HTTP");
   const auto options = std::make_shared<server::ServeOptions>();
-  command->callback([options, &exit_code] { exit_code = server::serve(*options); });
+  command->callback([options, command, &exit_code] {
+    refuse_empty_variables(*command);
+    exit_code = server::serve(*options);
+  });
 
   const Flags flags(*command);
   flags.add("RULES", "FILE", options->rules, text, "The rules; reloaded when they change")->required();

@@ -33,9 +33,10 @@ enum class Holder : std::uint8_t { permit, ticket };
 struct Terms {
   Action action = Action::acquire;
   Holder holder = Holder::permit;
-  bool borrow = false;   ///< see Ask
-  Micros max_delay = 0;  ///< see Ask
-  Micros hold = 0;       ///< zero if not asked for
+  bool cancellable = false;  ///< a permit will stand for the grant while its delay is sat out
+  bool borrow = false;       ///< see Ask
+  Micros max_delay = 0;      ///< see Ask
+  Micros hold = 0;           ///< zero if not asked for
 };
 
 struct Order {

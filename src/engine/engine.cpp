@@ -1,5 +1,6 @@
 #include "weir/engine.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <mutex>
@@ -116,7 +117,7 @@ class PolicyErrand final : public Errand {
         holder_(holder) {}
 
   Attempt attempt(const Seat* seat, Micros max_delay) override {
-    Order order{.terms = {.holder = holder_, .max_delay = max_delay}};
+    Order order{.terms = {.holder = holder_, .cancellable = true, .max_delay = max_delay}};
     Attempt attempt;
     attempt.note(core_.acquire(request_.view(), order, attempt.permit, seat), order);
     return attempt;
@@ -167,8 +168,15 @@ Decision Engine::decide(const Request& request) {
   return core_->decide(request, {.holder = Holder::ticket, .max_delay = detail::never});
 }
 
+Permit Engine::reserve(const Request& request, Duration max_delay) {
+  const detail::Micros longest = std::clamp(max_delay.count(), detail::Micros{0}, detail::never);
+  Order order{.terms = {.holder = Holder::ticket, .cancellable = true, .max_delay = longest}};
+  Permit permit{detail::Ruling{}};
+  core_->acquire(request, order, permit);
+  return permit;
+}
+
 Acquisition Engine::async_decide(const Request& request, Wait wait) {
-  wait.includes_delay = false;
   return {std::make_unique<detail::PolicyErrand>(*core_, request, Holder::ticket), std::move(wait)};
 }
 

@@ -50,7 +50,8 @@ template <class Try, class Queue>
 Permit try_then_wait(Try try_now, Queue queue, const Wait& wait) {
   if (wait.stop.stop_requested()) return {};
   Permit permit = try_now();
-  if (!permit && permit.reason() != Reason::overload) permit = queue().get();
+  const bool can_help = wait.timeout > Duration::zero() || !wait.includes_delay;
+  if (can_help && can_wait_for(permit.reason())) permit = queue().get();
   return permit;
 }
 

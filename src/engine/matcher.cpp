@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <functional>
 #include <optional>
 
 #include "engine/request_checks.hpp"
@@ -35,12 +36,19 @@ std::optional<Wide> parse_peer(std::string_view text) {
   return parse_address(std::ranges::count(text, ':') == 1 ? text.substr(0, text.find(':')) : text);
 }
 
-/// Whether text that is no valid address was surely meant as one, as in `10.0.0/8`.
-bool looks_like_address(std::string_view text) {
+/// Whether text that is no valid address was surely meant as one, as in `10.0.0/8` or `10.0.0.256`.
+bool looks_like_address(std::string_view text, bool has_prefix) {
   const auto only = [&](std::string_view letters) {
     return text.find_first_not_of(letters) == std::string_view::npos;
   };
-  return (only("0123456789.") && std::ranges::count(text, '.') >= 2) ||
+  const auto dots = std::ranges::count(text, '.');
+  if (!has_prefix) {
+    const std::size_t gap = text.find_first_of(" ;");
+    if (gap != std::string_view::npos) return parse_address(text.substr(0, gap)).has_value();
+    const bool long_part = !std::ranges::search_n(text, 4, '.', std::not_equal_to{}).empty();  // as a version has
+    return only("0123456789.") && dots == 3 && !long_part;
+  }
+  return (only("0123456789.") && dots >= 2) ||
          (only("0123456789abcdefABCDEF:") && std::ranges::count(text, ':') >= 2);
 }
 
@@ -49,15 +57,20 @@ std::optional<std::pair<Wide, Wide>> parse_network(std::string_view pattern) {
   const std::size_t slash = pattern.find('/');
   const std::string_view text = pattern.substr(0, slash);
   const std::optional<Wide> address = parse_address(text);
-  if (slash == std::string_view::npos) return address ? std::optional(std::pair(*address, Wide{0})) : std::nullopt;
+  if (slash == std::string_view::npos) {
+    if (address) return std::pair(*address, Wide{0});
+    if (looks_like_address(text, false)) throw InvalidRule(quote(pattern) + " is not one valid address");
+    return std::nullopt;
+  }
 
   const std::string_view digits = pattern.substr(slash + 1);
-  const bool numbered = digits.find_first_not_of("0123456789") == std::string_view::npos;
-  if (!numbered || (!address && !looks_like_address(text))) return std::nullopt;
+  if (!(address || looks_like_address(text, true)) || digits.find_first_not_of("0123456789") == 0)
+    return std::nullopt;
   const unsigned width = is_ipv6(text) ? 128 : 32;
   unsigned prefix = width + 1;
-  std::from_chars(digits.data(), digits.data() + digits.size(), prefix);
-  if (!address || prefix > width) throw InvalidRule(quote(pattern) + " is not a valid CIDR, such as 10.0.0.0/8");
+  const char* const end = digits.data() + digits.size();
+  if (std::from_chars(digits.data(), end, prefix).ptr != end || !address || prefix > width)
+    throw InvalidRule(quote(pattern) + " is not a valid CIDR, such as 10.0.0.0/8");
   return std::pair(*address, prefix == width ? 0 : ~Wide{0} >> (128 - (width - prefix)));
 }
 

@@ -25,7 +25,10 @@ void check_name(const std::string& what, std::string_view name) {
 
 void check_attribute_name(std::string_view name) {
   check_name("an attribute", name);
-  if (is_request_word(name)) {
+  if (name.find(' ') != std::string_view::npos) {
+    throw InvalidRule(quote(name) + " has a space, so it cannot name an attribute; write several as [a, b]");
+  }
+  if (is_request_word(name) || name == "costs" || name.starts_with("costs.")) {
     throw InvalidRule(quote(name) + " is one of the request's own words, so it cannot name an attribute");
   }
 }

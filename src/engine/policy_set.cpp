@@ -120,9 +120,8 @@ std::size_t PolicySet::place_of(std::string_view name) const {
 }
 
 void PolicySet::throw_unknown(std::string_view name) const {
-  // Comparing with thousands of names would make a typo dearer than any decision.
-  constexpr std::size_t most_compared = 200;
-  const std::string hint = policies_.size() <= most_compared ? did_you_mean(name, names_of(policies_)) : "";
+  const bool few = policies_.size() < request_effort / 8;
+  const std::string hint = few ? did_you_mean(name, names_of(policies_), request_effort) : "";
   throw UnknownPolicy("unknown policy " + quote(name) + hint);
 }
 
@@ -227,7 +226,7 @@ std::vector<Claim> PolicySet::select(const Selection& selection) const {
   const bool named = !selection.limit.empty();
   if (named && std::ranges::count(policy.limits, selection.limit, &ReadyLimit::name) == 0) {
     throw BadRequest("policy " + quote(policy.name) + " has no limit " + quote(selection.limit) +
-                     did_you_mean(selection.limit, names_of(policy.limits)));
+                     did_you_mean(selection.limit, names_of(policy.limits), request_effort));
   }
 
   std::vector<Claim> claims;

@@ -43,7 +43,7 @@ void throw_bad_cost(std::int64_t cost, std::int64_t least) {
 
 void throw_not_a_rate_limit(std::string_view name, std::span<const std::string_view> rate_limits) {
   throw BadRequest("costs names " + quote(name) + ", which is not a rate limit of this policy" +
-                   did_you_mean(name, rate_limits));
+                   did_you_mean(name, rate_limits, request_effort));
 }
 
 std::int64_t checked_micros(std::string_view word, Duration length) {

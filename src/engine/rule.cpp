@@ -9,7 +9,9 @@ Rule::Rule(RuleSpec from, std::uint32_t number)
       size(from.algorithm.size()),
       id(number),
       lease(from.algorithm.options().lease.value_or(std::chrono::seconds{30}).count()),
-      info{from.limit, from.algorithm.kind(), from.algorithm.count(), from.algorithm.period().length()},
+      info{from.limit, from.algorithm.kind(), from.algorithm.count(),
+           from.algorithm.period().unit() == Period::Unit::month ? Duration::zero()
+                                                                 : from.algorithm.period().length()},
       spec(std::move(from)) {}
 
 }  // namespace weir::detail

@@ -40,7 +40,7 @@ void Waiter::abandon() {
   const std::lock_guard lock(mutex_);
   if (stage_ == Stage::delivered) return;
   stand_down();
-  permit_.release();
+  permit_.cancel();
 }
 
 void Waiter::call() {
@@ -71,6 +71,7 @@ void Waiter::advance() {
   if (stage_ == Stage::ended) return;
   stop_sleeping();
   if (stop_.stop_requested()) {
+    permit_.cancel();
     permit_ = Permit();
     stage_ = Stage::ended;
     return;
@@ -115,8 +116,7 @@ void Waiter::queue() {
 }
 
 bool Waiter::worth_waiting(const Attempt& attempt, Micros now, bool newcomer) const {
-  const Reason reason = attempt.permit.reason();
-  if (reason != Reason::rate && reason != Reason::paused && reason != Reason::busy) return false;
+  if (!can_wait_for(attempt.permit.reason())) return false;
   if (deadline_ == never) return true;
   if (attempt.behind_others && !newcomer) return now < deadline_;  // see WaitRoom::Rank::cost_before
   return now < deadline_ && !attempt.too_late && attempt.permit.retry_after().count() <= deadline_ - now;

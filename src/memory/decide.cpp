@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 
 #include "memory/account.hpp"
 #include "memory/memory_backend.hpp"
@@ -61,9 +62,9 @@ class MemoryBackend::Deliberation {
       return true;
     }
 
-    const bool recorded = needs_record(accounts);
-    if (!has_room(transaction, accounts, recorded, memo)) return false;
-    if (terms_.action != Action::peek) commit(transaction, accounts, recorded);
+    const std::optional<Holder> holder = holder_of_grant(accounts);
+    if (!has_room(transaction, accounts, holder, memo)) return false;
+    if (terms_.action != Action::peek) commit(transaction, accounts, holder);
     for (std::size_t index = 0; index < count; ++index) {
       tally_.allow(index, accounts[index].rule(), accounts[index].standing());
     }
@@ -75,10 +76,12 @@ class MemoryBackend::Deliberation {
     return true;
   }
 
-  [[nodiscard]] bool needs_record(const Accounts& accounts) const {
-    if (!record_ || terms_.action == Action::charge) return false;
-    return terms_.hold > 0 ||
-           std::ranges::any_of(accounts, [](const Account& account) { return account.rule().is_concurrency(); });
+  /// Nobody, if there will be nothing to finish.
+  [[nodiscard]] std::optional<Holder> holder_of_grant(const Accounts& accounts) const {
+    if (!record_ || terms_.action == Action::charge) return std::nullopt;
+    const auto takes_slot = [](const Account& account) { return account.rule().is_concurrency(); };
+    if (terms_.hold > 0 || std::ranges::any_of(accounts, takes_slot)) return terms_.holder;
+    return terms_.cancellable && tally_.delay() > 0 && !order_.id ? std::optional(Holder::permit) : std::nullopt;
   }
 
   [[nodiscard]] Micros life_of(const Rule& rule) const { return terms_.hold > 0 ? terms_.hold : rule.lease; }
@@ -88,14 +91,15 @@ class MemoryBackend::Deliberation {
     return terms_.holder == Holder::permit ? never : at_.now + tally_.delay() + life_of(rule);
   }
 
-  bool has_room(Transaction& transaction, const Accounts& accounts, bool recorded, const Transaction::Item* memo) {
+  bool has_room(Transaction& transaction, const Accounts& accounts, std::optional<Holder> holder,
+                const Transaction::Item* memo) {
     std::size_t keys = 0;
     std::size_t bytes = 0;
     for (std::size_t index = 0; index < accounts.size(); ++index) {
       keys += transaction[index].present() ? 0 : 1;
       if (is_boxed(transaction[index].form)) bytes += accounts[index].growth(lease_end(accounts[index].rule()));
     }
-    if (recorded && terms_.holder == Holder::ticket) {
+    if (holder == Holder::ticket) {
       ++keys;
       bytes += Grant::bytes_with(accounts.size());
     }
@@ -106,8 +110,8 @@ class MemoryBackend::Deliberation {
     return store_.table_.usage().has_room(keys, bytes);
   }
 
-  void commit(Transaction& transaction, Accounts& accounts, bool recorded) {
-    Grant* grant = recorded ? open_grant() : nullptr;
+  void commit(Transaction& transaction, Accounts& accounts, std::optional<Holder> holder) {
+    Grant* grant = holder ? open_grant(*holder) : nullptr;
     for (std::size_t index = 0; index < accounts.size(); ++index) {
       const Claim& claim = order_.claims[index];
       const Rule& rule = accounts[index].rule();
@@ -121,9 +125,9 @@ class MemoryBackend::Deliberation {
     store_.note_change();
   }
 
-  Grant* open_grant() {
+  Grant* open_grant(Holder holder) {
     Grant* grant = nullptr;
-    if (terms_.holder == Holder::permit) {
+    if (holder == Holder::permit) {
       grant = judgement_.grant = spare_grant();
     } else {
       judgement_.ruling.ticket = new_ticket();

@@ -118,6 +118,7 @@ void MemoryBackend::settle(const Grant& grant, const Settlement* settlement, Fre
     std::int64_t real = rule.is_concurrency() ? 0 : receipt.cost;
     if (settlement != nullptr && !rule.is_concurrency()) {
       const LimitCost* named = find_cost(settlement->costs, rule.spec.limit);
+      if (settlement->unused && !rule.is_leaky()) real = 0;
       real = named != nullptr ? named->cost : settlement->cost.value_or(real);
     }
     if (real != receipt.cost) differences.emplace_back(&receipt, real - receipt.cost, receipt.mark == never);

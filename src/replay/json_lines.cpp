@@ -12,7 +12,7 @@
 namespace weir::replay {
 namespace {
 
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+using detail::byte_order_mark;
 
 [[noreturn]] void fail_time(std::string_view text, std::string_view cause) {
   throw BadRequest("at: " + detail::quote(text) + " " + std::string(cause));

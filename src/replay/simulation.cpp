@@ -83,15 +83,17 @@ bool Simulation::apply(const wire::Call& call) {
 
 /// Real tickets are random, and two runs must print the same.
 std::string Simulation::name_ticket(const wire::Call& call, Ticket ticket) {
-  if (!call.as.empty()) return tickets_.insert_or_assign(std::string(call.as), ticket).first->first;
-  if (!call.request.id.empty())
-    return std::string("id:").append(call.request.id);  // a repeat shows the same ticket
-  return std::string("#").append(std::to_string(++unnamed_tickets_));
+  std::string name(call.as);
+  if (name.empty() && !call.request.id.empty()) name.append("id:").append(call.request.id);  // as for its repeats
+  if (name.empty()) return name.append("#").append(std::to_string(++unnamed_tickets_));
+  return tickets_.insert_or_assign(std::move(name), ticket).first->first;
 }
 
 Ticket Simulation::ticket_named(std::string_view name) const {
   const auto found = tickets_.find(std::string(name));
-  return found == tickets_.end() ? Ticket{} : found->second;
+  if (found != tickets_.end()) return found->second;
+  if (name.starts_with('#')) throw BadRequest("a serial number is not kept; name the ticket with \"as\"");
+  return {};
 }
 
 }  // namespace weir::replay

@@ -68,11 +68,12 @@ class Builder final : public YAML::EventHandler {
   explicit Builder(std::deque<Value>& nodes) : nodes_(nodes) {}
 
   void OnDocumentStart(const YAML::Mark& mark) override {
-    if (!nodes_.empty()) throw Fault(line_of(mark), "a second YAML document starts here; a rules file holds one");
+    if (!nodes_.empty()) second_document_ = line_of(mark);
   }
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    if (second_document_ > 0) return;  // a closing `---` with nothing after it
     open(Value::Kind::null, mark, "?", anchor);
     close();
   }
@@ -143,6 +144,8 @@ class Builder final : public YAML::EventHandler {
   }
 
   Value& open(Value::Kind kind, const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor) {
+    if (second_document_ > 0)
+      throw Fault(second_document_, "a second YAML document starts here; a rules file holds one");
     const int line = line_of(mark);
     if (open_.size() > max_depth) throw too_deep(line);
     if (tag != "?" && tag != "!" && !tag.starts_with("tag:yaml.org,2002:")) {
@@ -180,6 +183,7 @@ class Builder final : public YAML::EventHandler {
   std::vector<Unfinished> open_;
   std::unordered_map<YAML::anchor_t, Anchored> anchored_;
   Tally total_;
+  int second_document_ = 0;  ///< its line
 };
 
 /// yaml-cpp tokenises a whole [...] or {...}, at hundreds of bytes a token, before Builder hears of any of it.
@@ -224,7 +228,8 @@ Document::Document(std::string_view yaml) {
   Builder builder(nodes_);
   try {
     YAML::Parser parser(stream);
-    if (parser.HandleNextDocument(builder)) parser.HandleNextDocument(builder);
+    while (parser.HandleNextDocument(builder)) {
+    }
   } catch (const YAML::Exception& error) {
     throw explain(error, builder);
   }

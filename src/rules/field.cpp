@@ -35,6 +35,9 @@ std::vector<Field> Field::items() const {
   if (node_->bare && node_->text.find(',') != std::string::npos) {
     fail(quote(node_->text) + " has a comma; write a list as [a, b], or put one value in quotes");
   }
+  if (node_->bare && node_->text.starts_with('-') && node_->text.find(" -") != std::string::npos) {
+    fail(quote(node_->text) + " is one value; in a list, each dash needs a space after it");
+  }
   if (!is(Value::Kind::list)) return {*this};
   std::vector<Field> items;
   items.reserve(node_->children.size());

@@ -49,9 +49,14 @@ std::vector<std::string_view> algorithm_keys_and(std::initializer_list<std::stri
   return keys;
 }
 
-Algorithm read_numbers(Kind kind, const Field& field) {
+Algorithm read_numbers(Kind kind, const Field& field, const Field& owner) {
   if (kind == Kind::concurrency) return concurrency(field.parse(parse_count));
   const detail::Rate rate = field.parse(detail::parse_rate);
+  const bool count_is_burst = kind != Kind::leaky_bucket && kind != Kind::warm_up && !owner.find("burst");
+  if (count_is_burst && rate.count > 1 && rate.stretch > 10) {
+    field.fail(quote(field.text()) + " would let " + std::to_string(rate.count) +
+               " through at once; write a whole count" + (kind == Kind::token_bucket ? ", or give `burst`" : ""));
+  }
   return {kind, rate.count, rate.period};
 }
 
@@ -65,7 +70,7 @@ std::optional<Algorithm> read_algorithm(const Field& owner) {
       entry.fail(entry.key() + " is a second algorithm beside " + std::string(to_string(algorithm->kind())) +
                  "; give each a limit of its own");
     }
-    algorithm = entry.blame([&] { return read_numbers(*kind, entry); });
+    algorithm = entry.blame([&] { return read_numbers(*kind, entry, owner); });
   }
   return algorithm;
 }

@@ -17,8 +17,6 @@ using namespace std::string_view_literals;
 using rules::Field;
 using rules::Value;
 
-constexpr std::size_t least_max_bytes = std::size_t{1} << 20U;
-
 /// No message quotes the value, since a URL may hold a password.
 void check_store(const Field& store) {
   if (detail::same_word(store.text(), "memory")) return;
@@ -36,8 +34,7 @@ MemoryOptions read_memory(const Field& field) {
     if (memory.max_keys == 0) keys->fail("max_keys must be 1 or more");
   }
   if (const auto bytes = field.find("max_bytes")) {
-    memory.max_bytes = bytes->parse(detail::parse_bytes);
-    if (memory.max_bytes < least_max_bytes) bytes->fail("max_bytes must be 1MiB or more");
+    memory.max_bytes = bytes->parse(detail::parse_memory_cap);
   }
   return memory;
 }

@@ -17,6 +17,7 @@
 #include "server/network.hpp"
 #include "server/rules_watcher.hpp"
 #include "server/state_file.hpp"
+#include "text/units.hpp"
 
 namespace weir::server {
 namespace {
@@ -57,9 +58,14 @@ MemoryStore open_store(const ServeOptions& options, MemoryOptions memory, const 
 }
 
 std::optional<StateFile> open_state(const ServeOptions& options, const std::optional<Door>& http) {
-  if (options.state == "none") return std::nullopt;
-  if (!options.state.empty()) return std::make_optional<StateFile>(options.state);
-  return std::make_optional<StateFile>(default_state_path(options.rules, http ? http->address.text() : "off"));
+  if (detail::same_word(options.state, "none") || detail::same_word(options.state, "off")) return std::nullopt;
+  if (options.state.empty()) return StateFile::by_default(options.rules, http ? http->address.text() : "off");
+  for (const std::filesystem::path& other : {options.rules, options.token_file, options.tls_cert, options.tls_key}) {
+    if (std::error_code absent; std::filesystem::equivalent(options.state, other, absent)) {
+      throw Failure(EX_USAGE, "--state: " + other.string() + " is one of the server's own inputs");
+    }
+  }
+  return StateFile(options.state);
 }
 
 class Server {
@@ -137,7 +143,7 @@ int serve(const ServeOptions& options) {
   const Signals signals;
   try {
     // The URL is not repeated, because it may hold a password.
-    if (options.store != "memory")
+    if (!detail::same_word(options.store, "memory"))
       throw Failure(EX_CONFIG, "--store: the only store in this version is \"memory\"");
     if (options.http == "off" && options.admin == "off") throw Failure(EX_USAGE, "every listener is off");
     return Server(options).run(signals);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <openssl/sha.h>
+#include <pwd.h>
 #include <sys/file.h>
 #include <sysexits.h>
 #include <unistd.h>
@@ -43,6 +44,9 @@ fs::path state_folder() {
   if (const char* home = std::getenv("HOME"); home != nullptr && *home == '/') {
     return fs::path(home) / ".local/state/weir";
   }
+  if (const passwd* user = getpwuid(geteuid()); user != nullptr && *user->pw_dir == '/') {
+    return fs::path(user->pw_dir) / ".local/state/weir";
+  }
   throw Failure(EX_CONFIG, "neither XDG_STATE_HOME nor HOME says where to keep usage" + std::string(advice));
 }
 
@@ -73,16 +77,47 @@ void write_snapshot(const MemoryStore& store, const fs::path& path) {
   }
 }
 
+std::string short_digest(std::string_view text) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
+  std::string digits;
+  boost::algorithm::hex_lower(digest.begin(), digest.begin() + 6, std::back_inserter(digits));
+  return digits;
+}
+
+bool in_use(const fs::path& state) {
+  const Descriptor lock(open(with_suffix(state, ".lock").c_str(), O_RDONLY | O_CLOEXEC));
+  return lock.get() >= 0 && flock(lock.get(), LOCK_SH | LOCK_NB) != 0;
+}
+
+/// The last saved of those whose names start with `family` and that no running server has. Empty if none.
+fs::path latest_unused(const fs::path& folder, const std::string& family) {
+  fs::path latest;
+  for (const fs::path& other : fs::directory_iterator(folder)) {
+    if (!other.filename().string().starts_with(family) || other.extension() != ".state" || in_use(other)) continue;
+    if (latest.empty() || fs::last_write_time(other) > fs::last_write_time(latest)) latest = other;
+  }
+  return latest;
+}
+
 }  // namespace
 
-fs::path default_state_path(const fs::path& rules, std::string_view address) {
+StateFile StateFile::by_default(const fs::path& rules, std::string_view address) {
   // Links stay unresolved: a deployment that swaps one to change the rules is still the same server.
-  const std::string identity = fs::absolute(rules).lexically_normal().string() + '\0' + std::string(address);
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(identity.data()), identity.size(), digest.data());
-  std::string name = rules.stem().string().substr(0, 64) + '-';
-  boost::algorithm::hex_lower(digest.begin(), digest.begin() + 8, std::back_inserter(name));
-  return state_folder() / (name + ".state");
+  const std::string family = rules.stem().string().substr(0, 64) + '-' +
+                             short_digest(fs::absolute(rules).lexically_normal().string()) + '-';
+  const fs::path path = prepare(state_folder() / (family + short_digest(address) + ".state"));
+  try {
+    const bool first_time = !fs::exists(path) && !fs::exists(with_suffix(path, ".lock"));
+    StateFile file(path);
+    if (const fs::path before = first_time ? latest_unused(path.parent_path(), family) : ""; !before.empty()) {
+      log::info("these rules were last served at another address; usage is copied from " + before.string());
+      fs::copy_file(before, path);
+    }
+    return file;
+  } catch (const fs::filesystem_error& error) {
+    fail("keep usage in", path, error.code().message() + std::string(advice));
+  }
 }
 
 StateFile::StateFile(const fs::path& path)

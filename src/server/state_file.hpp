@@ -8,13 +8,13 @@
 
 namespace weir::server {
 
-/// Where a server with these rules and this address keeps its usage. Throws Failure.
-std::filesystem::path default_state_path(const std::filesystem::path& rules, std::string_view address);
-
 /// The snapshot on disk, which one server holds at a time. Everything here throws Failure.
 class StateFile {
  public:
   explicit StateFile(const std::filesystem::path& path);
+  /// The file for these rules at this address. A new one starts as a copy of what a stopped server with the same
+  /// rules saved, so that moving to another address forgives nobody.
+  static StateFile by_default(const std::filesystem::path& rules, std::string_view address);
 
   /// An empty store if there is no file, or if it is damaged, in which case it is set aside.
   [[nodiscard]] MemoryStore load(const MemoryOptions& options) const;

@@ -8,12 +8,13 @@
 #include <iomanip>
 
 #include "server/failure.hpp"
+#include "text/words.hpp"
 
 namespace weir::server {
 namespace {
 
 constexpr int longest_token = 4096;
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+using detail::byte_order_mark;
 
 }  // namespace
 

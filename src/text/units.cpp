@@ -196,10 +196,16 @@ std::int64_t parse_count(std::string_view text) {
 
 Rate parse_rate(std::string_view text) {
   Scanner scanner(text, "rate", "10/s, 600/min or 10/5s");
+  const std::string_view typed = text.substr(0, text.find_first_of("/ ", text.find('.')));
   const Fraction count = scanner.number();
+  if (count.top >= count.bottom && text.find('.') < text.find('/') && typed.size() == text.find('.') + 4) {
+    scanner.fail("three decimals may mean thousands; write a whole count, with a longer period if need be");
+  }
   scanner.expect('/');
   const Fraction amount = scanner.at_word() ? Fraction{.top = 1} : scanner.number();
-  return {.count = within_max_count(scanner, count.top), .period = scan_period(scanner, amount, count.bottom)};
+  return {.count = within_max_count(scanner, count.top),
+          .period = scan_period(scanner, amount, count.bottom),
+          .stretch = count.bottom};
 }
 
 std::size_t parse_bytes(std::string_view text) {
@@ -208,6 +214,12 @@ std::size_t parse_bytes(std::string_view text) {
   const std::int64_t unit = scanner.done() && amount.bottom == 1 ? 1 : scanner.unit(byte_units);
   scanner.expect_end();
   return static_cast<std::size_t>(scanner.checked(Wide{amount.top} * unit / amount.bottom));
+}
+
+std::size_t parse_memory_cap(std::string_view text) {
+  const std::size_t bytes = parse_bytes(text);
+  if (bytes < std::size_t{1} << 20U) throw BadRequest("max_bytes must be 1MiB or more");
+  return bytes;
 }
 
 }  // namespace weir::detail

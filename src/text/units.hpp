@@ -15,6 +15,7 @@ namespace weir::detail {
 struct Rate {
   std::int64_t count;
   Period period;
+  std::int64_t stretch = 1;  ///< how many times longer than typed the period is, to make the count whole
 };
 
 /// "5s", "1.5 min", "1m30s". Only "0" may go without a unit.
@@ -28,6 +29,8 @@ Rate parse_rate(std::string_view text);
 
 /// "512MiB", "1.5GB", or a plain number of bytes.
 std::size_t parse_bytes(std::string_view text);
+/// A size of 1MiB or more, since a smaller cap on a store is a forgotten unit.
+std::size_t parse_memory_cap(std::string_view text);
 
 /// Whether two words differ in nothing but the case of ASCII letters.
 bool same_word(std::string_view left, std::string_view right);

@@ -55,8 +55,11 @@ std::string quote(std::string_view text) {
   return quoted + (kept < text.size() ? "...\"" : "\"");
 }
 
-std::string did_you_mean(std::string_view word, std::span<const std::string_view> valid) {
+std::string did_you_mean(std::string_view word, std::span<const std::string_view> valid, std::size_t effort) {
   word = word.substr(0, longest_quoted);
+  std::size_t letters = 0;
+  for (const std::string_view candidate : valid) letters += candidate.size();
+  if (letters * word.size() > effort) return "";
   std::string_view nearest;
   std::size_t least = SIZE_MAX;
   for (const std::string_view candidate : valid) {

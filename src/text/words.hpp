@@ -1,10 +1,14 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
 
 namespace weir::detail {
+
+inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 /// Whether `byte` is not the first of a UTF-8 character.
 inline bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
@@ -12,7 +16,12 @@ inline bool continues_character(char byte) { return (static_cast<unsigned char>(
 /// A user's text for a message: in quotes, cut short, with control characters escaped.
 std::string quote(std::string_view text);
 
-/// `; did you mean "burst"?` with the valid word nearest to `word`, or nothing if there are no valid words.
-std::string did_you_mean(std::string_view word, std::span<const std::string_view> valid);
+/// For a hint in the answer to a request, which must stay about as cheap as the request: some 10 µs.
+inline constexpr std::size_t request_effort = 3000;
+
+/// `; did you mean "burst"?` with the valid word nearest to `word`. Nothing if there are no valid words, or if it
+/// would have to compare more than `effort` pairs of letters.
+std::string did_you_mean(std::string_view word, std::span<const std::string_view> valid,
+                         std::size_t effort = SIZE_MAX);
 
 }  // namespace weir::detail

@@ -26,11 +26,10 @@ constexpr unsigned words(Word... word) {
 constexpr unsigned words_of(Op operation) {
   using enum Word;
   constexpr unsigned charge = words(policy, attrs, cost, costs);
-  constexpr unsigned peek = charge | words(hold, priority, id);
+  constexpr unsigned acquire = charge | words(hold, priority, id, wait);
   constexpr unsigned reset = words(policy, attrs, limit);
   constexpr std::array by_op{
-      peek | words(wait), peek, charge, reset, reset | words(length), words(ticket, outcome, cost, costs),
-      words(ticket)};
+      acquire, acquire, charge, reset, reset | words(length), words(ticket, outcome, cost, costs), words(ticket)};
   return by_op[static_cast<std::size_t>(operation)];
 }
 

@@ -18,7 +18,7 @@ namespace json = boost::json;
 using detail::quote;
 using ErrorCode = boost::system::error_code;
 
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+using detail::byte_order_mark;
 
 bool has_members(Word word) { return word == Word::attrs || word == Word::costs; }
 

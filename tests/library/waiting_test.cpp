@@ -226,6 +226,18 @@ TEST_F(Waiting, AnAbandonedWaiterLeavesItsPlaceOrItsSlot) {
   EXPECT_EQ(loop.ended.size(), 1);
 }
 
+TEST_F(Waiting, AStopDuringTheDelayRefundsAllButTheTurn) {
+  engine_of({{"daily", fixed_window(5, 24h)}, {"pace", leaky_bucket(1, 1s).queue(9)}});
+  ASSERT_TRUE(engine->try_acquire({"p"}));
+  const std::stop_source stop;
+  const Call& stopped = loop.start(engine->async_acquire({"p"}, stop.get_token()));
+  stop.request_stop();
+  loop.run();
+  EXPECT_EQ(stopped.permit->reason(), Reason::cancelled);
+  EXPECT_EQ(engine->peek({"p"}).remaining(), 4);
+  EXPECT_EQ(engine->peek({"p"}).delay(), 2s);
+}
+
 TEST_F(Waiting, ARefundAResetOrNewRulesWakeAWaiter) {
   engine_of({{"a", fixed_window(1, 1h)}});
   const Ticket estimate = engine->decide({.policy = "p", .hold = 1min}).ticket();

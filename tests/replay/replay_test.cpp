@@ -110,6 +110,8 @@ TEST(Replay, TicketsPrintTheSameOnEveryRun) {
                   {R"({"at": 1, "id": "x"})", R"("ticket":"id:x")"},
                   {R"({"at": 1, "as": "A"})", R"("ticket":"A")"},
                   {R"({"at": 1, "as": "A"})", R"("reason":"busy")"},
+                  {R"({"at": 2, "op": "release", "ticket": "id:x"})", R"({"ok":true})"},
+                  {R"({"at": 2, "op": "release", "ticket": "#1"})", "name the ticket"},
                   {R"({"at": 2, "op": "release", "ticket": "A"})", R"({"ok":true})"}});
 }
 

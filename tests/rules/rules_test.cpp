@@ -149,6 +149,12 @@ TEST(Rules, ReadsAFileAsEditorsSaveIt) {
   }
 }
 
+TEST(Rules, TakesWhatOnlyLooksLikeAMistake) {
+  EXPECT_EQ(parse_rules(with_policy("block: {build: 10.0.19041.1}") + "---\n").policies.at(0).block.size(), 1);
+  EXPECT_EQ(limit_of("token_bucket: 16.67/s\nburst: 20").algorithm.count(), 1667);
+  EXPECT_EQ(limit_of("token_bucket: 0.125/s").algorithm.count(), 1);
+}
+
 TEST(Rules, AnUnknownWordGetsTheNearestValidOne) {
   expect_errors({
       {"polices: {}", 1, "did you mean \"policies\"?"},
@@ -182,6 +188,16 @@ TEST(Rules, AMistakeNamesItsLineAndCause) {
       {with_limit("concurrency: 1\nlease: 30"), 6, "needs a unit"},
       {with_limit("fixed_window: 1/d\ntimezone: ../zoneinfo/UTC"), 6, "unknown time zone"},
       {with_limit("sliding_window: 1/s") + "      b: {leaky_bucket: 1/s, queue: 1}", 6, "wait"},
+      {with_policy("block: {ip: 10.0.0.0/8 192.168.0.0/16}"), 4, "not a valid CIDR"},
+      {with_policy("block: {ip: 10.0.0.1 10.0.0.2}"), 4, "not one valid address"},
+      {with_policy("block: {ip: 10.0.0.256}"), 4, "not one valid address"},
+      {with_policy("block: {user: -mallory -eve}"), 4, "each dash needs a space"},
+      {with_limit("token_bucket: 1/s\nper: user ip"), 6, "has a space"},
+      {with_limit("token_bucket: 1/s\nper: costs"), 6, "own words"},
+      {with_limit("fixed_window: 10.000/day"), 5, "thousands"},
+      {with_limit("fixed_window: 1.500/day"), 5, "thousands"},
+      {with_limit("token_bucket: 16.67/s"), 5, "1667 through at once"},
+      {with_limit("sliding_window: 1/s\nqueue: 3"), 6, "`wait`"},
       {with_limit("token_bucket: ${WEIR_TEST_UNSET}"), 5, "\"WEIR_TEST_UNSET\" is not set"},
       {with_policy("block:\n      ip:\n      - 10.0.0.0/8\n      - 10.0.0.0/33"), 7, "10.0.0.0/33"},
       {with_policy("block: {user: jos\xE9}"), 4, "UTF-8"},

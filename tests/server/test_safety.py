@@ -160,6 +160,17 @@ class Connections(ServerTest):
             self.assert_problem(client.reply(), 408, "too long")
         self.assertTrue(server.connect().ended())
 
+    def test_large_bodies_share_one_budget_while_they_arrive(self):
+        server = self.serve("--client-timeout", "5min")
+        whole = request("/v1/acquire/plenty", b" " * 2**20)
+        clients = [server.connect().send(whole[:-1]) for _ in range(260)]
+        refused = until(lambda: select.select([client.socket for client in clients], [], [], 0)[0])
+        self.assert_problem(next(client for client in clients if client.socket in refused).reply(), 503, "large bodies")
+        self.assertEqual(server.call("/v1/acquire/plenty", b"{}").status, 200)
+        for client in clients:
+            client.close()
+        until(lambda: server.call("/v1/acquire/plenty", b" " * 2**20).status == 200)
+
     def test_an_idle_connection_is_closed(self):
         client = self.serve("--idle-timeout", "200ms", "--client-timeout", "1h").connect()
         self.assertEqual(client.send(request(ACQUIRE) + b"\r\n").reply().status, 200)

@@ -1,6 +1,7 @@
 """Usage across restarts, crashes and disks that fail."""
 import os
 import resource
+import socket
 import unittest
 
 from harness import ServerTest, until
@@ -34,7 +35,20 @@ class State(ServerTest):
 
     def test_the_default_folder_is_under_home(self):
         self.assertIn(f"{self.folder}/.local/state/weir/", self.serve(env={"XDG_STATE_HOME": ""}).log)
-        self.assert_will_not_start([], 78, "--state", env={"XDG_STATE_HOME": "", "HOME": ""})
+
+    def test_usage_follows_the_rules_to_a_new_address_but_is_not_taken_from_a_running_server(self):
+        server = self.serve("--save-every", "20ms")
+        self.admitted(server, 4)
+        until(lambda: list(self.folder.glob("state/weir/*.state")))
+        self.assertNotIn("copied", self.serve("--http", "127.0.0.2:0").log)
+        server.stop()
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        self.assertEqual(self.admitted(self.serve("--http", str(port)), 10), 6)
+
+    def test_the_rules_are_not_taken_for_a_damaged_state_file(self):
+        self.assert_will_not_start(["--state", "rules.yaml"], 64, "own inputs")
+        self.assert_will_not_start([], 64, "it is empty", env={"WEIR_STATE": ""})
 
     def test_state_none_keeps_nothing(self):
         for _ in range(2):

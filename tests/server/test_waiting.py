@@ -49,6 +49,28 @@ class Waiting(ServerTest):
         self.assertEqual(statuses, [200] * 4)
         self.assertGreater(time.monotonic() - start, 0.29)
 
+    def test_a_wait_bounds_the_delay_too(self):
+        server = self.serve()
+        server.call("/v1/acquire/paced")
+        self.assertEqual(server.call("/v1/acquire/paced?wait=59min").json["reason"], "rate")
+
+    def test_a_delay_that_is_cut_short_charges_no_other_limit(self):
+        rules = "policies: {p: {limits: {drip: {leaky_bucket: 1/h, queue: 99}, all: {sliding_counter: 10/365d}}}}"
+        server = self.serve(rules=rules)
+        server.call("/v1/acquire/p")
+        clients = [server.connect().send(request("/v1/acquire/p" + query)) for query in ("", "?wait=9h", "")]
+        until(lambda: server.call("/v1/peek/p").json["remaining"] == 6)
+        clients.pop().close()
+        until(lambda: server.call("/v1/peek/p").json["remaining"] == 7)
+        server.stop()
+        self.assertEqual([client.reply().status for client in clients], [503, 503])
+        self.assertEqual(self.serve().call("/v1/peek/p?wait=1s").json["remaining"], 9)
+
+    def test_requests_that_need_not_wait_are_answered_after_a_half_close(self):
+        client = self.serve().connect().send(request("/v1/acquire/plenty?wait=1s") * 50)
+        client.socket.shutdown(socket.SHUT_WR)
+        self.assertEqual([client.reply().status for _ in range(50)], [200] * 50)
+
     def test_a_pipeline_keeps_its_order_around_a_waiter(self):
         ticket = self.serve_with_slot_taken()
         hourly = request("/v1/acquire/hourly?user=a")

@@ -42,7 +42,8 @@ class ApiSession final : public HttpSession {
   ApiSession& operator=(const ApiSession&) = delete;
   ~ApiSession() override {
     stop_waiting();
-    for (const Ticket ticket : unsent_tickets_) engine_->release(ticket, {.outcome = Outcome::ignored});
+    for (const Ticket ticket : unsent_tickets_)
+      engine_->release(ticket, {.outcome = Outcome::ignored, .unused = true});
   }
 
   void interrupt(Interruption cause) override {
@@ -86,7 +87,7 @@ class ApiSession final : public HttpSession {
   void perform(const Call& call) {
     switch (call.op) {
       case Op::acquire:
-        return call.wait == Duration::zero() ? acquire(call.request) : queue(call.request, call.wait);
+        return acquire(call.request, call.wait);
       case Op::peek:
         return answer(engine_->peek(call.request));
       case Op::charge:
@@ -103,23 +104,25 @@ class ApiSession final : public HttpSession {
     }
   }
 
-  void acquire(const Request& request) {
-    const Decision decision = engine_->decide(request);
-    if (decision.delay() == Duration::zero()) {
-      watch_ticket(decision, !request.id.empty());
-      return answer(decision);
-    }
-    delayed_ = std::make_shared<Decision>(decision);
-    cancel_delay_ = link().scheduler().after(decision.delay(), [this, delayed = std::weak_ptr(delayed_)] {
+  void acquire(const Request& request, Duration wait) {
+    const bool patient = wait > Duration::zero();
+    Permit permit = engine_->reserve(request, patient ? wait : forever);
+    if (patient && can_wait_for(permit.reason()) && permit.retry_after() <= wait) return queue(request, wait);
+    has_id_ = !request.id.empty();
+    const Duration delay = std::exchange(detail::ruling_of(permit).delay, Duration::zero());
+    if (delay == Duration::zero()) return deliver(permit);
+
+    delayed_ = std::make_shared<Permit>(std::move(permit));
+    cancel_delay_ = link().scheduler().after(delay, [this, delayed = std::weak_ptr(delayed_)] {
       if (delayed.expired()) return;
-      finish_waiting(*std::exchange(delayed_, nullptr));
+      finish_waiting(std::move(*std::exchange(delayed_, nullptr)));
     });
-    begin_waiting(request);
+    enter(State::waiting);
   }
 
   void queue(const Request& request, Duration wait) {
     auto done = [this](Permit permit, const std::exception_ptr& failure) {
-      if (!failure) return finish_waiting(permit.detach());
+      if (!failure) return finish_waiting(std::move(permit));
       try {
         std::rethrow_exception(failure);
       } catch (const std::exception& error) {
@@ -128,39 +131,33 @@ class ApiSession final : public HttpSession {
       link().resume();
     };
     pending_ = engine_->async_decide(request, wait).start(link().scheduler(), done);
-    begin_waiting(request);
-  }
-
-  void begin_waiting(const Request& request) {
-    waiter_has_id_ = !request.id.empty();
+    has_id_ = !request.id.empty();
     enter(State::waiting);
   }
 
-  void finish_waiting(const Decision& decision) {
-    if (decision.ticket() && link().client_gone()) {
-      abandon(decision);
+  void finish_waiting(Permit permit) {
+    if (permit.ticket() && link().client_gone()) {
+      permit.cancel();
       enter(State::finished);
     } else {
-      watch_ticket(decision, waiter_has_id_);
-      answer(decision);
+      deliver(permit);
     }
     link().resume();
   }
 
   void stop_waiting() {
     pending_ = {};
-    if (delayed_) {
-      cancel_delay_();
-      abandon(*std::exchange(delayed_, nullptr));
-    }
+    if (!delayed_) return;
+    cancel_delay_();
+    std::exchange(delayed_, nullptr)->cancel();
   }
 
-  // A ticket that its client never gets is released, unless a retry with the same id could still fetch it.
-
-  void abandon(const Decision& decision) {
-    if (decision.ticket() && !waiter_has_id_) engine_->release(decision.ticket(), {.outcome = Outcome::ignored});
+  void deliver(Permit& permit) {
+    watch_ticket(permit.detach(), has_id_);
+    answer(permit);
   }
 
+  /// A ticket that its client never gets is released, unless a retry with the same id could still fetch it.
   void watch_ticket(const Decision& decision, bool has_id) {
     if (decision.ticket() && !has_id) unsent_tickets_.push_back(decision.ticket());
   }
@@ -225,9 +222,9 @@ class ApiSession final : public HttpSession {
 
   // While waiting: either a place in the queue, or a grant whose delay is being sat out.
   Pending pending_;
-  std::shared_ptr<Decision> delayed_;
+  std::shared_ptr<Permit> delayed_;
   Scheduler::Task cancel_delay_;
-  bool waiter_has_id_ = false;
+  bool has_id_ = false;
 };
 
 }  // namespace

@@ -22,6 +22,9 @@ std::size_t HttpSession::consume(std::string_view input) {
   std::size_t used = 0;
   try {
     used = parser_.put(input);
+  } catch (const TooManyBodies& error) {
+    refuse(Status::unavailable, error.what(), retry_soon);
+    return input.size();
   } catch (const BadRequest& error) {
     refuse(status_of(error), error.what());
     return input.size();

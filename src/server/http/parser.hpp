@@ -5,10 +5,21 @@
 #include <string>
 #include <string_view>
 
+#include "weir/error.hpp"
+
 namespace weir::server::http {
 
 inline constexpr std::size_t max_header_bytes = 32 * 1024;  ///< the request line too
 inline constexpr std::size_t max_body_bytes = 1024 * 1024;
+
+/// Bodies above the first size share the second between them while they arrive.
+inline constexpr std::size_t small_body_bytes = 16 * 1024;
+inline constexpr std::size_t max_arriving_bytes = 256 * 1024 * 1024;
+
+class TooManyBodies : public Error {
+ public:
+  using Error::Error;
+};
 
 /// As much of a request as weir looks at.
 struct Message {
@@ -33,7 +44,7 @@ class Parser {
   Parser& operator=(const Parser&) = delete;
   ~Parser();
 
-  /// Returns how many bytes it took, and stops at the end of the header. Throws BadRequest or TooLarge.
+  /// Returns how many bytes it took, and stops at the end of the header. Throws BadRequest or TooManyBodies.
   std::size_t put(std::string_view input);
   [[nodiscard]] bool header_done() const;
   [[nodiscard]] bool done() const;
@@ -43,8 +54,11 @@ class Parser {
 
  private:
   class Beast;
+  void count_body(std::size_t size);
+
   Message message_;
   std::size_t header_bytes_ = 0;
+  std::size_t counted_bytes_ = 0;
   std::unique_ptr<Beast> beast_;
 };
 

@@ -114,7 +114,7 @@ void append_limit_headers(std::string& out, const Decision& decision) {
   append_number(out, limit->count);
   if (slots) {
     out += R"(;qu="concurrent-requests")";
-  } else if (limit->period % seconds{1} == Duration::zero()) {
+  } else if (limit->period > Duration::zero() && limit->period % seconds{1} == Duration::zero()) {
     out += ";w=";
     append_number(out, whole_seconds(limit->period));
   }
