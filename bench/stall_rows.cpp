@@ -79,14 +79,28 @@ void require(bool holds, const char* what) {
   if (!holds) throw std::logic_error(what);
 }
 
+/// Sliding windows own memory beside the table, and here the decisions themselves do the sweeping.
+void window_row(Report& report, const std::string& name) {
+  if (!report.wants(name)) return;
+  ManualClock clock;
+  KeyedLimiter limiter(sliding_window(5, std::chrono::seconds{1}), {.max_bytes = SIZE_MAX, .clock = &clock});
+  add(report, name, watch([&](std::size_t index) {
+        if (index >= keys) clock.advance(std::chrono::milliseconds{1});
+        limiter.try_acquire(Key(index < keys ? index : 0).text());
+        return index < keys || limiter.stats().keys > 1;
+      }),
+      1);
+}
+
 }  // namespace
 
 void stall_rows(Report& report) {
   const std::string growing = "stall/growing";
   const std::string saving = "stall/saving";
   const std::string sweeping = "stall/sweeping";
-  if (!report.wants(growing) && !report.wants(saving) && !report.wants(sweeping)) return;
   report.section("Longest decision, ten million keys", "weir ms", "idle loop");
+  window_row(report, "stall/sliding-windows");
+  if (!report.wants(growing) && !report.wants(saving) && !report.wants(sweeping)) return;
 
   const MemoryStore store;
   Engine engine({per_user_policy(admitting_live)}, store);

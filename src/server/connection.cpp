@@ -96,14 +96,19 @@ bool Connection::client_gone() {
   return input_ended_ || poll(&watched, 1, 0) > 0;
 }
 
-void Connection::on_ready(std::uint32_t events) {
+void Connection::read(std::uint32_t events) {
   if (closed()) return;
   const bool client_left = (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
   if (client_left && session_->state() == State::waiting) return close();
   if (!blocked_.empty()) send(blocked_);
-  const bool unread = !closed() && (watched_ & EPOLLIN) != 0 && receive(client_left);
-  advance(unread);
+  unread_ = !closed() && (watched_ & EPOLLIN) != 0 && receive(client_left);
 }
+
+void Connection::work() {
+  if (!closed() && blocked_.empty()) serve();
+}
+
+void Connection::write() { advance(std::exchange(unread_, false)); }
 
 bool Connection::receive(bool client_left) {
   const std::span<char> buffer = poller_->read_buffer();

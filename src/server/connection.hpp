@@ -41,7 +41,9 @@ class Connection final : public Link, public Poller::Watcher, public std::enable
   void resume() override;
   bool client_gone() override;
 
-  void on_ready(std::uint32_t events) override;
+  void read(std::uint32_t events) override;
+  void work() override;
+  void write() override;
 
  private:
   using State = Session::State;
@@ -72,6 +74,7 @@ class Connection final : public Link, public Poller::Watcher, public std::enable
   std::uint32_t watched_;
   bool input_ended_ = false;
   bool output_ended_ = false;
+  bool unread_ = false;  ///< the last read may have left something in the socket
   bool served_ = false;
   bool progressed_ = true;  ///< since the last tick
   Instant last_progress_;

@@ -46,11 +46,15 @@ void Poller::dispatch() {
   std::array<epoll_event, events_at_once> ready;
   const int count = epoll_wait(epoll_.get(), ready.data(), events_at_once, 0);
   const bool gather = crowded() && count < crowd / 2;
-  for (int i = 0; i < count; ++i) {
-    Watcher& watcher = *static_cast<Watcher*>(ready[i].data.ptr);
+  const auto for_each_ready = [&](auto step) {
+    for (int i = 0; i < count; ++i) step(*static_cast<Watcher*>(ready[i].data.ptr), ready[i].events);
+  };
+  for_each_ready([this](Watcher& watcher, std::uint32_t events) {
     if (std::exchange(watcher.counted_in_, window_) != window_) ++ready_in_window_;
-    watcher.on_ready(ready[i].events);
-  }
+    watcher.read(events);
+  });
+  for_each_ready([](Watcher& watcher, std::uint32_t /*events*/) { watcher.work(); });
+  for_each_ready([](Watcher& watcher, std::uint32_t /*events*/) { watcher.write(); });
   if (gather) std::this_thread::sleep_for(gathering_time);
 }
 

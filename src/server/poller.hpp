@@ -20,8 +20,13 @@ class Poller {
 
   class Watcher {
    public:
-    /// `events` are epoll's, and edge-triggered. No watcher may be destroyed during this call.
-    virtual void on_ready(std::uint32_t events) = 0;
+    // Each step is taken for every ready watcher before the next, which keeps its code and data in the cache.
+    // No watcher may be destroyed meanwhile.
+
+    /// `events` are epoll's, and edge-triggered.
+    virtual void read(std::uint32_t events) = 0;
+    virtual void work() = 0;
+    virtual void write() = 0;
 
    protected:
     ~Watcher() = default;

@@ -60,7 +60,8 @@ MemoryStore open_store(const ServeOptions& options, MemoryOptions memory, const 
 std::optional<StateFile> open_state(const ServeOptions& options, const std::optional<Door>& http) {
   if (detail::same_word(options.state, "none") || detail::same_word(options.state, "off")) return std::nullopt;
   if (options.state.empty()) return StateFile::by_default(options.rules, http ? http->address.text() : "off");
-  for (const std::filesystem::path& other : {options.rules, options.token_file, options.tls_cert, options.tls_key}) {
+  for (const std::filesystem::path& other :
+       {options.rules, options.token_file, options.tls_cert, options.tls_key}) {
     if (std::error_code absent; std::filesystem::equivalent(options.state, other, absent)) {
       throw Failure(EX_USAGE, "--state: " + other.string() + " is one of the server's own inputs");
     }

@@ -1,1 +1,2 @@
 weir_test(memory_test SOURCES change_test.cpp snapshot_test.cpp table_test.cpp LIBRARIES weir::core)
+target_compile_definitions(memory_test PRIVATE WEIR_FORMAT_1_SNAPSHOT="${CMAKE_CURRENT_SOURCE_DIR}/format-1.snapshot")

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
-#include <atomic>
+#include <fstream>
+#include <map>
 #include <random>
 #include <sstream>
 #include <string>
@@ -141,6 +142,33 @@ TEST_F(Restart, ALaterFormatIsNotTakenForDamage) {
   std::ostringstream later;
   const detail::BlockWriter header(later, 2);
   EXPECT_THROW(loaded(later.str(), clock), NewerSnapshot);
+}
+
+// The file was saved at `start` by the first release, and must never be made again. Under one_of_each(), user "a"
+// had taken one of everything with the id "first" and a hold of a minute, "b" was paused for 9 s, and "c" had been
+// charged and reset. The token bucket had been reloaded from 14/30s.
+TEST(Snapshot, Format1StillOpensWhole) {
+  ManualClock clock(start + 1s);
+  std::ifstream file(WEIR_FORMAT_1_SNAPSHOT, std::ios::binary);
+  Engine engine(one_of_each(), MemoryStore::load(file, {.clock = &clock}));
+  const std::map<std::string_view, std::pair<std::int64_t, Duration>> expected{{"token_bucket", {4, 3'285'715us}},
+                                                                               {"leaky_bucket", {3, 3'285'715us}},
+                                                                               {"fixed_window", {4, 120'799s}},
+                                                                               {"sliding_window", {4, 20s}},
+                                                                               {"sliding_counter", {4, 39s}},
+                                                                               {"warm_up", {0, 10'938'776us}},
+                                                                               {"concurrency", {2, 0s}}};
+  for (const auto& [policy, standing] : expected) {
+    SCOPED_TRACE(policy);
+    const Decision before = engine.peek({policy, {{"user", "a"}}});
+    EXPECT_EQ(std::pair(before.remaining(), before.reset_after()), standing);
+    EXPECT_EQ(engine.peek({policy, {{"user", "b"}}}).retry_after(), 8s);
+    EXPECT_EQ(engine.peek({policy, {{"user", "c"}}}).reset_after(), 0s);
+    const Decision repeated =
+        engine.decide({.policy = policy, .attrs = {{"user", "a"}}, .hold = 1min, .id = "first"});
+    EXPECT_TRUE(engine.release(repeated.ticket(), {.cost = 0}));
+    EXPECT_GT(engine.peek({policy, {{"user", "a"}}}).remaining(), before.remaining());
+  }
 }
 
 TEST(Snapshot, LeavesOutSlotsThatEndWithTheProcess) {
