@@ -59,7 +59,10 @@ class Account {
       take_over();
     if (const Bucket* then = std::get_if<Bucket>(&charger.kernel); then != nullptr && &charger != rule_) {
       // The rate has changed since, so only what neither rate would have refilled goes back.
-      refund.amount = static_cast<std::int64_t>(divide(then->owed(at_, refund), then->ticks_per_permit));
+      const auto& bucket = std::get<Bucket>(rule_->kernel);
+      const Wide refilled =
+          bucket.carried_from(*then, then->tick_at(std::max<Micros>(at_.now - refund.mark, 0)), 0);
+      refund.mark = std::min(refund.mark, at_.now - bucket.time_to_drain(refilled));
     }
     bool held = true;
     write([&]<class Chosen>(const Chosen& kernel, auto& state) {

@@ -80,6 +80,16 @@ TEST_F(Change, ABucketIsCarriedThroughEachRateWhetherOrNotItIsSwept) {
   EXPECT_EQ(passed(100), 1 + 2 + 3 + 4);
 }
 
+TEST_F(Change, ARefundLeavesOutWhatTheFasterOfTwoRatesRefilled) {
+  rules(token_bucket(2, 1s).burst(10));
+  const Ticket ticket = engine.decide({.policy = "p", .cost = 10, .hold = 1min}).ticket();
+  clock.advance(2250ms);
+  ASSERT_EQ(passed(10), 4);
+  rules(token_bucket(1, 1s).burst(10));
+  ASSERT_TRUE(engine.release(ticket, {.cost = 0}));
+  EXPECT_EQ(engine.peek({"p"}).reset_after(), 4s);
+}
+
 TEST_F(Change, ANewRateKeepsAWarmUpsWarmth) {
   rules(warm_up(1, 1s).over(4s));
   ASSERT_EQ(passed(1), 1);  // a quarter warm, and 2.5 s to wait

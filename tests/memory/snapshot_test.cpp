@@ -167,7 +167,8 @@ TEST(Snapshot, Format1StillOpensWhole) {
     const Decision repeated =
         engine.decide({.policy = policy, .attrs = {{"user", "a"}}, .hold = 1min, .id = "first"});
     EXPECT_TRUE(engine.release(repeated.ticket(), {.cost = 0}));
-    EXPECT_GT(engine.peek({policy, {{"user", "a"}}}).remaining(), before.remaining());
+    const Decision after = engine.peek({policy, {{"user", "a"}}});
+    EXPECT_TRUE(after.remaining() > before.remaining() || after.reset_after() < before.reset_after());
   }
 }
 

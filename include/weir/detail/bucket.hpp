@@ -67,14 +67,10 @@ struct Bucket {
     return at.now;
   }
 
-  /// A refund in ticks: no more than the part of the charge that has not refilled since.
-  [[nodiscard]] Wide owed(Moment at, const Refund& refund) const {
-    const Wide refilled = tick_at(std::max<Micros>(at.now - refund.mark, 0));
-    return std::min(ticks(refund.amount), less_or_zero(ticks(refund.charged), refilled));
-  }
-
+  /// Gives back no more than the part of the charge that has not refilled since.
   void refund(State& state, Moment at, const Refund& refund) const {
-    state -= std::min(owed(at, refund), level(state, at.now));
+    const Wide refilled = tick_at(std::max<Micros>(at.now - refund.mark, 0));
+    state -= std::min({ticks(refund.amount), less_or_zero(ticks(refund.charged), refilled), level(state, at.now)});
   }
 
   [[nodiscard]] Standing standing(State state, Moment at) const { return standing_at(level(state, at.now)); }
