@@ -165,7 +165,8 @@ class Connections(ServerTest):
         whole = request("/v1/acquire/plenty", b" " * 2**20)
         clients = [server.connect().send(whole[:-1]) for _ in range(260)]
         refused = until(lambda: select.select([client.socket for client in clients], [], [], 0)[0])
-        self.assert_problem(next(client for client in clients if client.socket in refused).reply(), 503, "large bodies")
+        reply = next(client for client in clients if client.socket in refused).reply()
+        self.assert_problem(reply, 503, "large bodies")
         self.assertEqual(server.call("/v1/acquire/plenty", b"{}").status, 200)
         for client in clients:
             client.close()
