@@ -68,9 +68,10 @@ std::optional<std::pair<Wide, Wide>> parse_network(std::string_view pattern) {
     return std::nullopt;
   const unsigned width = is_ipv6(text) ? 128 : 32;
   unsigned prefix = width + 1;
-  const char* const end = digits.data() + digits.size();
-  if (std::from_chars(digits.data(), end, prefix).ptr != end || !address || prefix > width)
+  const char* const stop = std::from_chars(digits.data(), digits.data() + digits.size(), prefix).ptr;
+  if (stop != std::to_address(digits.end()) || !address || prefix > width) {
     throw InvalidRule(quote(pattern) + " is not a valid CIDR, such as 10.0.0.0/8");
+  }
   return std::pair(*address, prefix == width ? 0 : ~Wide{0} >> (128 - (width - prefix)));
 }
 

@@ -18,6 +18,13 @@ bool any_matches(const std::vector<Matcher>& matchers, const Attributes& attrs) 
          std::ranges::any_of(matchers, [&](const Matcher& matcher) { return matcher.matches(attrs); });
 }
 
+/// Zero if a charge leaves this limit out.
+std::int64_t cost_for(const Rule& rule, const Request& request, bool charging) {
+  if (charging && rule.is_concurrency()) return 0;
+  if (const LimitCost* named = find_cost(request.costs, rule.spec.limit)) return named->cost;
+  return request.cost.value_or(charging && !request.costs.empty() ? 0 : 1);
+}
+
 /// A repeat would be allowed without holding what the first permit does.
 void check_repeatable(const Order& order) {
   const auto takes_slot = [](const Claim& claim) { return claim.rule->is_concurrency(); };
@@ -198,17 +205,12 @@ bool PolicySet::resolve(const Request& request, Order& order) const {
   if (!charging && any_matches(policy.block, request.attrs)) return false;
   if (any_matches(policy.exempt, request.attrs)) return true;
 
-  const bool only_named = charging && !request.cost && !request.costs.empty();
   const bool unusual = charging || !request.costs.empty();
   for (const ReadyLimit& limit : policy.limits) {
     const Rule* rule = limit.conditional ? limit.rule_for(request.attrs) : limit.rule;
     if (rule == nullptr) continue;
-    std::int64_t cost = usual_cost;
-    if (unusual) [[unlikely]] {
-      const LimitCost* named = find_cost(request.costs, limit.name);
-      if (charging && (rule->is_concurrency() || (only_named && named == nullptr))) continue;
-      if (named != nullptr) cost = named->cost;
-    }
+    const std::int64_t cost = unusual ? cost_for(*rule, request, charging) : usual_cost;
+    if (cost == 0) continue;
     if (const std::optional<Fingerprint> key = key_of(limit, request.attrs)) [[likely]] {
       order.claims.emplace_back(rule, *key ^ rule->state_salt, rule->is_concurrency() ? 1 : cost, 0);
     } else if (limit.if_missing != IfMissing::skip) {

@@ -15,7 +15,10 @@ class Tally {
   [[nodiscard]] bool passed() const { return judgement_.ruling.reason == Reason::none; }
 
   void add_never(std::size_t claim) { object(claim, Reason::never, 0); }
-  void add_wait(std::size_t claim, Micros wait) { object(claim, Reason::rate, wait); }
+  void add_wait(std::size_t claim, const Rule& rule, Micros wait, Standing standing) {
+    object(claim, Reason::rate, wait);
+    if (judgement_.deciding == claim) report(rule, standing);
+  }
   void add_pause(std::size_t claim, Micros left) { object(claim, Reason::paused, left); }
 
   void add(std::size_t claim, const Rule& rule, const Terms& terms, Verdict verdict) {

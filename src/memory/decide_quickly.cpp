@@ -35,6 +35,25 @@ Tried try_on(const Bucket& bucket, Bucket::State& state, Moment at, std::int64_t
   return {passed ? 0 : bucket.wait_at(level, cost), bucket.standing_at(level)};
 }
 
+/// False if the cell is in another rule's terms.
+template <class Chosen>
+bool work_out(const Chosen& kernel, Draft& draft, std::size_t index, Moment at, Tally& tally) {
+  if constexpr (!is_boxed_kernel<Chosen>) {
+    const Rule& rule = *draft.claim->rule;
+    if (std::is_same_v<Chosen, Bucket> && writer_of(draft.cell) != rule.id) [[unlikely]]
+      return false;
+    auto state = unpack(kernel, draft.cell);
+    const auto [wait, standing] = try_on(kernel, state, at, draft.claim->cost);
+    if (wait > 0) {
+      tally.add_wait(index, rule, wait, standing);
+    } else if (tally.passed()) {
+      tally.allow(index, rule, standing);
+      draft.cell = pack(kernel, state, rule.id);
+    }
+  }
+  return true;
+}
+
 /// Locks all or none, and then writes them.
 bool publish(const Draft* first, const Draft* last, auto when_locked) {
   for (const Draft* draft = first; draft != last; ++draft) {
@@ -74,24 +93,9 @@ bool publish(const Draft* first, const Draft* last, auto when_locked) {
   std::size_t index = 0;
   for (Draft& draft : drafts) {
     const Rule& rule = *draft.claim->rule;
-    const auto work_out = [&]<class Chosen>(const Chosen& kernel) {
-      if constexpr (!is_boxed_kernel<Chosen>) {
-        if (std::is_same_v<Chosen, Bucket> && writer_of(draft.cell) != rule.id) [[unlikely]]
-          return false;
-        auto state = unpack(kernel, draft.cell);
-        const auto [wait, standing] = try_on(kernel, state, at, draft.claim->cost);
-        if (wait > 0) {
-          tally.add_wait(index, wait);
-          if (judgement.deciding == index) tally.report(rule, standing);
-        } else if (tally.passed()) {
-          tally.allow(index, rule, standing);
-          draft.cell = pack(kernel, state, rule.id);
-        }
-      }
-      return true;
-    };
+    const auto with = [&](const auto& kernel) { return work_out(kernel, draft, index, at, tally); };
     const bool current = draft.found.settled() && rule.successor.load() == nullptr;
-    if (!current || !std::visit(work_out, rule.kernel)) [[unlikely]]
+    if (!current || !std::visit(with, rule.kernel)) [[unlikely]]
       return false;
     ++index;
   }

@@ -29,6 +29,14 @@ bool is_live_ticket(const Transaction::Item& item, Moment at) {
   return item.present() && item.found.stamp.form() == Form::ticket && expiry_in(item) > at.now;
 }
 
+/// A slot's is zero, since it goes back.
+std::int64_t real_cost(const Rule& rule, std::int64_t estimate, const Settlement* settlement) {
+  if (rule.is_concurrency()) return 0;
+  if (settlement == nullptr) return estimate;
+  if (const LimitCost* named = find_cost(settlement->costs, rule.spec.limit)) return named->cost;
+  return settlement->cost.value_or(settlement->unused && !rule.is_leaky() ? 0 : estimate);
+}
+
 /// The keys of a grant, each with the word that a reset may have left since, locked together.
 class Reckoning {
  public:
@@ -114,17 +122,12 @@ void MemoryBackend::settle(const Grant& grant, const Settlement* settlement, Fre
   };
   InlineList<Difference, bounds::max_limits> differences;
   for (const Receipt& receipt : grant.receipts) {
-    const Rule& rule = book_[receipt.rule];
-    std::int64_t real = rule.is_concurrency() ? 0 : receipt.cost;
-    if (settlement != nullptr && !rule.is_concurrency()) {
-      const LimitCost* named = find_cost(settlement->costs, rule.spec.limit);
-      if (settlement->unused && !rule.is_leaky()) real = 0;
-      real = named != nullptr ? named->cost : settlement->cost.value_or(real);
-    }
+    const std::int64_t real = real_cost(book_[receipt.rule], receipt.cost, settlement);
     if (real != receipt.cost) differences.emplace_back(&receipt, real - receipt.cost, receipt.mark == never);
   }
   if (differences.empty()) return;
 
+  // Only with the keys locked is it certain that there has been no reset. If there has, lock their words too.
   for (bool maybe_reset = false;; maybe_reset = true) {
     Reckoning reckoning(table_, time_);
     for (const Difference& difference : differences) reckoning.add(*difference.receipt, maybe_reset);
