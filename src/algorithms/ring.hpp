@@ -35,7 +35,8 @@ class Ring {
   /// The first index from `low` on at which `reached` holds, or size(). Quick when that is near `low`.
   template <class Reached>
   [[nodiscard]] std::size_t search(std::size_t low, Reached reached) const {
-    std::size_t high = low;
+    if (low >= size() || reached((*this)[low])) return low;
+    std::size_t high = ++low;
     for (std::size_t stride = 1; high < size() && !reached((*this)[high]); stride *= 2) {
       low = high + 1;
       high += stride;

@@ -53,6 +53,10 @@ struct SlidingLog {
     } else {
       log.push_back({at.now, total});
     }
+    if (log.size() > 16) {  // both ends walk through memory too slowly for the CPU to notice
+      __builtin_prefetch(&log[4]);
+      __builtin_prefetch(&log[log.size() + 4], 1);
+    }
     return log.back().time;
   }
 

@@ -35,6 +35,7 @@ struct Rule {
 
   Kernel kernel;
   std::int64_t size;
+  std::int64_t largest_quick_cost = 0;  ///< its size, if the store can decide it without a lock
   std::uint32_t id;
   Fingerprint state_salt;  ///< sets apart policy, limit, algorithm and a window's period
   Fingerprint limit_salt;  ///< sets apart policy and limit

@@ -78,8 +78,7 @@ bool publish(const Draft* first, const Draft* last, auto when_locked) {
   InlineList<Draft, bounds::max_limits> drafts;
   for (const Claim& claim : order.claims) {
     const Rule& rule = *claim.rule;
-    const bool plain =
-        !is_boxed(form_of(rule.kernel)) && !rule.is_leaky() && claim.ahead == 0 && claim.cost <= rule.size;
+    const bool plain = claim.ahead == 0 && claim.cost <= rule.largest_quick_cost;
     if (!plain || may_be_paused(rule)) [[unlikely]]
       return false;
     const Found found = table_.find(claim.key);

@@ -57,7 +57,7 @@ struct Found {
   [[nodiscard]] bool settled() const { return !stamp.locked() && slot->unchanged_since(stamp); }
 };
 
-inline Found check(Slot& slot, Fingerprint key) {
+[[gnu::always_inline]] inline Found check(Slot& slot, Fingerprint key) {
   const Stamp stamp = slot.stamp();
   const bool holds_key = stamp.key_high() == key.high && !stamp.empty() && slot.key_low() == key.low;
   return {holds_key ? &slot : nullptr, stamp};

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/hasher.hpp"
+#include "memory/cell.hpp"
 
 namespace weir::detail {
 namespace {
@@ -79,6 +80,7 @@ struct Family {
 Rule& RuleBook::add(const RuleSpec& spec, const Hasher& hasher) {
   const auto id = static_cast<std::uint32_t>(rules_.size());
   Rule& rule = *rules_.emplace_back(std::make_unique<Rule>(spec, id));
+  if (!is_boxed(form_of(rule.kernel)) && !rule.is_leaky()) rule.largest_quick_cost = rule.size;
   rule.limit_salt = limit_salt_of(spec, hasher);
   rule.state_salt = state_salt_of(spec, hasher);
   if (indexes_.empty() || indexes_.back().size() == id) {

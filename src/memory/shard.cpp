@@ -35,7 +35,7 @@ void Shard::destroy() {
 }
 
 /// A small table stays sparse, since there a short probe matters more than a few kilobytes.
-std::size_t Shard::fill_limit() const { return std::min(fullest_page, 112 + 8 * sheets_.size()); }
+std::size_t Shard::fill_limit() const { return std::min(fullest_page, 72 + 10 * sheets_.size()); }
 
 void Shard::point(std::size_t range, std::size_t sheet) {
   sheet_of_range_[range] = static_cast<std::uint32_t>(sheet);
