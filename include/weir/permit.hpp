@@ -57,7 +57,7 @@ class Permit : public Decision {
 
   /// Releases, and replaces the estimated cost by the real one. The request must have set `hold` or taken
   /// a slot. False, and nothing changes, if the permit holds nothing.
-  [[nodiscard]] bool settle(const Settlement& settlement) {
+  bool settle(const Settlement& settlement) {
     if (issuer_ == nullptr) return false;
     issuer_->take_back(holding_, &settlement);
     issuer_ = nullptr;
@@ -65,7 +65,7 @@ class Permit : public Decision {
   }
 
   /// Releases a permit whose work never began, with what refund it can give.
-  void cancel() { (void)settle({.outcome = Outcome::ignored, .unused = true}); }
+  void cancel() { settle({.outcome = Outcome::ignored, .unused = true}); }
 
   /// For a permit from Engine::reserve or async_decide: from here on, only its ticket or its lease ends it.
   Decision detach() {

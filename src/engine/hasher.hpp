@@ -16,7 +16,7 @@ namespace weir::detail {
 /// Fills `bytes`, at most 256 of them, from the kernel's random source.
 void fill_randomly(std::span<std::byte> bytes);
 
-/// Makes fingerprints under a secret, so that nobody can choose keys that collide.
+/// Makes fingerprints under a secret, so that clients cannot simply compute keys that collide.
 class Hasher {
  public:
   using Secret = std::array<std::byte, 192>;

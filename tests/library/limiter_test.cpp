@@ -135,7 +135,7 @@ TEST(Permit, SettlesItsEstimate) {
   Engine engine({{"llm", {{"tokens", sliding_window(100, 1min)}, {"streams", concurrency(1)}}}},
                 MemoryStore({.clock = &clock}));
   Permit permit = engine.try_acquire({.policy = "llm", .cost = 60});
-  EXPECT_THROW((void)permit.settle({.costs = {{"token", 10}}}), BadRequest);
+  EXPECT_THROW(permit.settle({.costs = {{"token", 10}}}), BadRequest);
   EXPECT_EQ(engine.peek({"llm"}).reason(), Reason::busy);
   EXPECT_TRUE(permit.settle({.costs = {{"tokens", 10}}}));
   EXPECT_FALSE(permit.settle({.cost = 0}));
