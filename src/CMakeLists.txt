@@ -12,6 +12,7 @@ add_library(weir_core STATIC
   engine/decision.cpp
   engine/engine.cpp
   engine/hasher.cpp
+  engine/later.cpp
   engine/matcher.cpp
   engine/policy.cpp
   engine/policy_set.cpp
@@ -56,6 +57,7 @@ if(WEIR_BUILD_RULES)
 endif()
 
 if(WEIR_BUILD_SERVER)
+  add_subdirectory(redis)
   add_subdirectory(wire)
   add_subdirectory(replay)
   add_subdirectory(server)

@@ -18,8 +18,9 @@ enum class Reason : std::uint8_t {
   rate,  ///< too fast
   busy,  ///< no slot
   blocked,
-  overload,  ///< no room for another key or waiter
-  cancelled  ///< the wait was stopped
+  overload,    ///< no room for another key or waiter
+  store_down,  ///< the store is away, and the policy does not go on without it
+  cancelled    ///< the wait was stopped
 };
 
 std::string_view to_string(Reason reason);
@@ -58,6 +59,7 @@ namespace detail {
 struct Ruling {
   Reason reason = Reason::none;
   bool paced = false;
+  bool degraded = false;
   const LimitInfo* limit = nullptr;
   std::int64_t remaining = 0;
   Duration retry_after{};
@@ -96,6 +98,9 @@ class Decision {
   [[nodiscard]] bool paced() const { return ruling_.paced; }
   /// How long the caller must still wait before going ahead.
   [[nodiscard]] Duration delay() const { return ruling_.delay; }
+
+  /// Whether this was decided without the store, as `on_store_failure` says.
+  [[nodiscard]] bool degraded() const { return ruling_.degraded; }
 
   /// Empty unless Engine::decide left something to finish.
   [[nodiscard]] Ticket ticket() const { return ruling_.ticket; }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "weir/decision.hpp"
+#include "weir/later.hpp"
 #include "weir/permit.hpp"
 #include "weir/policy.hpp"
 #include "weir/request.hpp"
@@ -22,6 +23,8 @@ struct EngineOptions {
 };
 
 /// Decides requests by named policies. Thread-safe. A request that cannot be decided throws BadRequest.
+///
+/// With a shared store, a call that "never blocks" still waits for the store's answer. Those named async_ do not.
 class Engine {
  public:
   /// Throws InvalidRule.
@@ -58,12 +61,22 @@ class Engine {
   /// What decide() would answer, charging nothing.
   [[nodiscard]] Decision peek(const Request& request);
   /// Records a cost afterwards, even into debt. Given only `costs`, it charges only those limits.
-  /// Throws StoreFull.
-  void charge(const Request& request);
+  /// Throws StoreFull. Of the decision, only degraded() says anything.
+  Decision charge(const Request& request);
   /// Forgets the keys, and lifts their pauses. False if the selection names no key.
   bool reset(const Selection& selection);
   /// Refuses the keys for a time; a longer pause stands. False if the selection names no key. Throws StoreFull.
   bool pause(const Selection& selection, Duration length);
+
+  // The same calls for an event loop. The request is checked and copied before they return.
+
+  Later<Permit> async_reserve(const Request& request, Duration max_delay = forever);
+  Later<bool> async_release(Ticket ticket, const Settlement& settlement = {});
+  Later<bool> async_renew(Ticket ticket);
+  Later<Decision> async_peek(const Request& request);
+  Later<Decision> async_charge(const Request& request);
+  Later<bool> async_reset(const Selection& selection);
+  Later<bool> async_pause(const Selection& selection, Duration length);
 
   [[nodiscard]] std::size_t waiters() const;
 

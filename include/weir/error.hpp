@@ -39,6 +39,12 @@ class StoreFull : public Error {
   using Error::Error;
 };
 
+/// The store cannot be reached, or turns this node away. A call that was on its way may still have taken effect.
+class StoreDown : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A snapshot that is cut short or altered.
 class DamagedSnapshot : public Error {
  public:

@@ -33,6 +33,19 @@ enum class IfMissing : std::uint8_t {
   share  ///< all such requests count as one key
 };
 
+/// Where a limit is counted.
+enum class Scope : std::uint8_t {
+  shared,  ///< in the store
+  node     ///< in this process, whatever the store
+};
+
+/// What a policy does while a shared store is away.
+enum class OnStoreFailure : std::uint8_t {
+  local,  ///< enforces this node's share of each limit
+  allow,
+  deny
+};
+
 /// One algorithm, counted separately for each value of its `per` attributes.
 struct Limit {
   std::string name;
@@ -41,6 +54,9 @@ struct Limit {
   IfMissing if_missing = IfMissing::error;
   Condition when{};
   std::vector<Override> overrides{};  ///< the first that matches wins
+  Scope scope = Scope::shared;
+  /// Takes permits from a shared store in batches. For a token bucket or a window.
+  bool prefetch = false;
 
   /// Throws InvalidRule.
   void validate() const;
@@ -52,6 +68,7 @@ struct Policy {
   std::vector<Limit> limits;
   std::vector<Condition> exempt{};  ///< any one lets the request pass uncounted
   std::vector<Condition> block{};   ///< any one refuses it, even if it is exempt
+  OnStoreFailure on_store_failure = OnStoreFailure::local;
 
   /// Throws InvalidRule.
   void validate() const;

@@ -10,6 +10,7 @@
 #include "weir/error.hpp"
 #include "weir/guard.hpp"
 #include "weir/keyed_limiter.hpp"
+#include "weir/later.hpp"
 #include "weir/limiter.hpp"
 #include "weir/permit.hpp"
 #include "weir/policy.hpp"

@@ -32,8 +32,8 @@ std::string describe(const Decision& decision) {
 }  // namespace
 
 std::string_view to_string(Reason reason) {
-  constexpr std::array<std::string_view, 8> names{"none", "never",   "paused",   "rate",
-                                                  "busy", "blocked", "overload", "cancelled"};
+  constexpr std::array<std::string_view, 9> names{"none",    "never",    "paused",     "rate",     "busy",
+                                                  "blocked", "overload", "store_down", "cancelled"};
   return names.at(static_cast<std::size_t>(reason));
 }
 

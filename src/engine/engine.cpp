@@ -187,7 +187,7 @@ Decision Engine::peek(const Request& request) {
   return core_->decide(request, {.action = Action::peek, .holder = Holder::ticket, .max_delay = detail::never});
 }
 
-void Engine::charge(const Request& request) { core_->decide(request, {.action = Action::charge}); }
+Decision Engine::charge(const Request& request) { return core_->decide(request, {.action = Action::charge}); }
 
 bool Engine::reset(const Selection& selection) {
   const std::vector<detail::Claim> claims = core_->policies().select(selection);
@@ -200,6 +200,20 @@ bool Engine::pause(const Selection& selection, Duration length) {
   const std::vector<detail::Claim> claims = core_->policies().select(selection);
   core_->backend().pause(claims, detail::checked_micros("for", length));
   return !claims.empty();
+}
+
+Later<Permit> Engine::async_reserve(const Request& request, Duration max_delay) {
+  return Later(reserve(request, max_delay));
+}
+Later<bool> Engine::async_release(Ticket ticket, const Settlement& settlement) {
+  return Later(release(ticket, settlement));
+}
+Later<bool> Engine::async_renew(Ticket ticket) { return Later(renew(ticket)); }
+Later<Decision> Engine::async_peek(const Request& request) { return Later(peek(request)); }
+Later<Decision> Engine::async_charge(const Request& request) { return Later(charge(request)); }
+Later<bool> Engine::async_reset(const Selection& selection) { return Later(reset(selection)); }
+Later<bool> Engine::async_pause(const Selection& selection, Duration length) {
+  return Later(pause(selection, length));
 }
 
 std::size_t Engine::waiters() const { return core_->room().size(); }

@@ -50,6 +50,18 @@ bool any_algorithm(const Limit& limit, Test test) {
          });
 }
 
+void check_prefetch(const Limit& limit) {
+  if (limit.scope == Scope::node) throw InvalidRule("a limit with `scope: node` has nothing to prefetch");
+  const auto unfit = [](const Algorithm& algorithm) {
+    using Kind = Algorithm::Kind;
+    const Kind kind = algorithm.kind();
+    return kind == Kind::leaky_bucket || kind == Kind::warm_up || kind == Kind::concurrency;
+  };
+  if (any_algorithm(limit, unfit)) {
+    throw InvalidRule("`prefetch` is for a token bucket or a window; spacing and slots cannot be taken ahead");
+  }
+}
+
 void check_queue_beside_window(const std::vector<Limit>& limits) {
   const auto queues = [](const Algorithm& algorithm) { return algorithm.options().queue.value_or(0) > 0; };
   const auto slides = [](const Algorithm& algorithm) {
@@ -88,6 +100,7 @@ void Limit::validate() const {
     check_needed_condition("an override", override.when);
     override.algorithm.inheriting(algorithm).validate();
   }
+  if (prefetch) check_prefetch(*this);
 }
 
 void Policy::validate() const {

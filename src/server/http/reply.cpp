@@ -38,6 +38,7 @@ Status status_of(const Decision& decision) {
     case Reason::blocked:
       return Status::forbidden;
     case Reason::overload:
+    case Reason::store_down:
     case Reason::cancelled:
       return Status::unavailable;
     case Reason::never:

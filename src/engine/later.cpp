@@ -1,0 +1,89 @@
+#include "weir/later.hpp"
+
+#include <algorithm>
+
+namespace weir {
+namespace {
+
+constinit thread_local Batch* outermost = nullptr;
+
+}  // namespace
+
+Batch::Batch() : outer_(outermost) {
+  if (outer_ == nullptr) outermost = this;
+}
+
+Batch::~Batch() {
+  if (outer_ != nullptr) return;
+  flush(false);
+  outermost = nullptr;
+}
+
+void Batch::flush_soon(detail::Outbox& outbox) {
+  if (outermost == nullptr) return outbox.flush(false);
+  if (std::ranges::count(outermost->outboxes_, &outbox) == 0) outermost->outboxes_.push_back(&outbox);
+}
+
+/// An answer can lead to another call, so outboxes may be added meanwhile.
+void Batch::flush(bool may_block) {
+  while (!outboxes_.empty()) {
+    detail::Outbox* outbox = outboxes_.back();
+    outboxes_.pop_back();
+    outbox->flush(may_block && outboxes_.empty());
+  }
+}
+
+namespace detail {
+
+void Promise::keep() {
+  std::unique_lock lock(mutex_);
+  kept_ = true;
+  if (abandoned_) {
+    lock.unlock();
+    permit.cancel();
+    return;
+  }
+  if (scheduler_ != nullptr) post_task();
+  lock.unlock();
+  changed_.notify_one();
+}
+
+bool Promise::kept() {
+  const std::lock_guard lock(mutex_);
+  return kept_;
+}
+
+void Promise::wait() {
+  if (kept()) return;
+  if (outermost != nullptr) outermost->flush(true);
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return kept_; });
+}
+
+void Promise::notify(Scheduler& scheduler, Scheduler::Task task) {
+  const std::lock_guard lock(mutex_);
+  scheduler_ = &scheduler;
+  task_ = std::move(task);
+  if (kept_) post_task();
+}
+
+void Promise::post_task() {
+  scheduler_->post([self = shared_from_this()] {
+    std::unique_lock lock(self->mutex_);
+    const Scheduler::Task task = std::exchange(self->task_, nullptr);
+    lock.unlock();
+    if (task) task();
+  });
+}
+
+void Promise::abandon() {
+  std::unique_lock lock(mutex_);
+  abandoned_ = true;
+  const Scheduler::Task unwanted = std::exchange(task_, nullptr);
+  if (!kept_) return;
+  lock.unlock();
+  permit.cancel();
+}
+
+}  // namespace detail
+}  // namespace weir

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "redis/client/client.hpp"
+#include "redis/script/steps.hpp"
+#include "system/timeline.hpp"
+
+namespace weir::redis {
+
+/// What one request wants of a limit with `prefetch`.
+struct Draw {
+  const ScriptRule* rule = nullptr;
+  detail::Fingerprint key;  ///< stands for `name`
+  std::string_view name;    ///< in Redis
+  Tag tag = 0;
+  std::int64_t cost = 1;   ///< within the rule's size
+  std::int64_t ahead = 0;  ///< see Ask
+};
+
+struct Drawn {
+  enum class Result : std::uint8_t { taken, refused, paused, store_down };
+
+  Result result = Result::taken;
+  Micros wait = 0;          ///< when to ask again; above 0 if refused or paused
+  Standing standing;        ///< an estimate, after this answer
+  std::uint64_t batch = 0;  ///< for put_back()
+};
+
+/// Permits taken from Redis ahead of need, for each hot key. Thread-safe.
+class Prefetcher {
+ public:
+  /// Told of permits that were handed out, in lumps, within a tick of the fact. Called with no lock held.
+  using Spent = std::function<void(const ScriptRule& rule, detail::Fingerprint key, std::int64_t count)>;
+
+  /// Close `client` before destroying this.
+  Prefetcher(Client& client, const detail::Timeline& time, std::uint32_t weight, Spent spent);
+  ~Prefetcher();
+
+  /// Never blocks. True, with `drawn` set, if it could answer now. Otherwise it has changed nothing.
+  bool try_draw(const Draw& draw, Drawn& drawn);
+  /// Never blocks. `done` is called once, on any thread and perhaps at once, within about one timeout.
+  void draw(const Draw& draw, std::function<void(const Drawn&)> done);
+  /// For permits that were taken for a request which another limit then refused.
+  void put_back(detail::Fingerprint key, const Drawn& drawn, std::int64_t cost);
+
+  /// After a reset or a pause: drops the key's permits and what is remembered of it.
+  void forget(detail::Fingerprint key);
+  /// After a reload, and before closing: gives all unused permits back.
+  void return_all();
+  /// Gives stale permits back and drops idle keys. Call it every 50 ms or so.
+  void tick();
+};
+
+}  // namespace weir::redis

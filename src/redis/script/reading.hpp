@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+#include "engine/rule.hpp"
+#include "weir/detail/kernel.hpp"
+
+namespace weir::redis {
+
+using detail::Ask;
+using detail::Micros;
+using detail::Moment;
+using detail::Standing;
+using detail::Verdict;
+
+/// What the script saw in one key: enough for the C++ kernels to work out the answer. It is a plain value.
+///
+/// It is exact for the ask and the moment that it was taken for. For a later moment or a larger ask, with no
+/// traffic since, it may understate a wait and never overstates one.
+class Reading {
+ public:
+  /// Counts other nodes' waiters as well as `ask.ahead`. The cost must be within the rule's size.
+  [[nodiscard]] Verdict plan(const detail::Rule& rule, Moment at, Ask ask) const;
+  [[nodiscard]] Standing standing(const detail::Rule& rule, Moment at) const;
+  [[nodiscard]] Standing standing_after(const detail::Rule& rule, Moment at, std::int64_t cost) const;
+
+  Micros paused_until = 0;
+  std::int64_t others_ahead = 0;  ///< what other nodes' waiters need first
+};
+
+}  // namespace weir::redis

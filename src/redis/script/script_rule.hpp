@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/rule.hpp"
+
+namespace weir::redis {
+
+/// Random, and never 0.
+using NodeId = std::uint64_t;
+
+/// What this node knows of the rates that may have written a bucket. Times are Redis's.
+struct RateHistory {
+  struct Change {
+    detail::Micros at = 0;
+    detail::Bucket from;
+    detail::Bucket to;
+  };
+
+  /// This node's reloads of the limit and its overrides, oldest first. A bucket last written no later than one,
+  /// and at its `from` rate, drains at the `to` rate from then on.
+  std::vector<Change> changes;
+  /// The rates in force for the limit and its overrides. A bucket at one of them drains so until it is charged.
+  std::vector<detail::Bucket> in_force;
+  /// A bucket at any other rate takes the asking rule's from this time, or from when it was written if later.
+  detail::Micros since = 0;
+};
+
+/// A rule as the script needs it. It never changes.
+class ScriptRule {
+ public:
+  /// `rule` must outlive this. Only buckets use `history`.
+  ScriptRule(const detail::Rule& rule, const RateHistory& history);
+
+  [[nodiscard]] const detail::Rule& rule() const { return *rule_; }
+
+ private:
+  const detail::Rule* rule_;
+};
+
+}  // namespace weir::redis
