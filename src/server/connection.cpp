@@ -5,6 +5,8 @@
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <utility>
@@ -19,6 +21,16 @@ constexpr std::size_t most_kept_while_idle = 4 * 1024;
 // Closing with unread input resets the connection, which can destroy the refusal that the client has yet to read.
 constexpr Duration linger = std::chrono::seconds{5};
 constexpr Duration patience_when_full = std::chrono::seconds{1};
+
+// glibc's recv() and send() let the thread be cancelled, which costs two atomic operations a call. These never
+// block.
+ssize_t receive_now(int socket, std::span<char> buffer) {
+  return syscall(SYS_recvfrom, socket, buffer.data(), buffer.size(), MSG_DONTWAIT, nullptr, nullptr);
+}
+
+ssize_t send_now(int socket, std::string_view bytes) {
+  return syscall(SYS_sendto, socket, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL, nullptr, 0);
+}
 
 }  // namespace
 
@@ -112,7 +124,7 @@ void Connection::write() { advance(std::exchange(unread_, false)); }
 
 bool Connection::receive(bool client_left) {
   const std::span<char> buffer = poller_->read_buffer();
-  const ssize_t size = recv(client_.socket.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+  const ssize_t size = receive_now(client_.socket.get(), buffer);
   if (size < 0) {
     if (errno != EAGAIN) close();
     return false;
@@ -174,7 +186,7 @@ void Connection::flush() {
 }
 
 void Connection::send(std::string& bytes) {
-  const ssize_t sent = ::send(client_.socket.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  const ssize_t sent = send_now(client_.socket.get(), bytes);
   if (sent >= 0) {
     bytes.erase(0, sent);
     progressed_ = true;

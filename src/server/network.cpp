@@ -1,5 +1,6 @@
 #include "server/network.hpp"
 
+#include <netinet/tcp.h>
 #include <sys/resource.h>
 #include <sysexits.h>
 
@@ -9,6 +10,7 @@
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <deque>
 #include <optional>
+#include <string_view>
 #include <thread>
 #include <utility>
 
@@ -132,6 +134,13 @@ class Seats {
 /// Telling a client that there are too many connections takes a connection.
 std::size_t spare_seats(std::size_t max_connections) { return std::max<std::size_t>(max_connections / 8, 4); }
 
+/// Loopback has nothing to pace, and a default such as BBR spends time on every packet. Connections inherit the
+/// choice from their listener. If the system forbids it, the default stays.
+void skip_pacing(int listener) {
+  constexpr std::string_view plainest = "reno";
+  setsockopt(listener, IPPROTO_TCP, TCP_CONGESTION, plainest.data(), plainest.size());
+}
+
 /// Accepts on the first worker's thread, and deals connections to the workers in turn.
 class Listener {
  public:
@@ -146,6 +155,7 @@ class Listener {
       const tcp::endpoint endpoint(asio::ip::make_address(spec_.address.ip), spec_.address.port);
       acceptor_.open(endpoint.protocol());
       acceptor_.set_option(tcp::acceptor::reuse_address(true));
+      if (spec_.address.is_loopback()) skip_pacing(acceptor_.native_handle());
       acceptor_.bind(endpoint);
       acceptor_.listen();
     } catch (const boost::system::system_error& error) {
