@@ -19,7 +19,7 @@ void chat(weir::Engine& engine, std::string_view tenant) {
 int main(int argc, char** argv) {
   try {
     const weir::Rules rules = weir::load_rules(argc > 1 ? argv[1] : "examples/policies.yaml");
-    weir::Engine engine{rules.policies, weir::MemoryStore{rules.memory}};
+    weir::Engine engine{rules.policies, weir::MemoryStore{rules.redis.memory}};
     for (const char* tenant : {"acme", "acme", "acme", "globex"}) chat(engine, tenant);
   } catch (const weir::Error& error) {
     std::cerr << error.what() << '\n';

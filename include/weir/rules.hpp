@@ -11,18 +11,25 @@
 #include "weir/algorithm.hpp"
 #include "weir/error.hpp"
 #include "weir/policy.hpp"
-#include "weir/store.hpp"
+#include "weir/redis.hpp"
 
 namespace weir {
 
 struct Rules {
   std::vector<Policy> policies;
-  MemoryOptions memory;
+  /// "memory" or a URL, which may hold a password. Only weir::redis can tell whether a URL is valid.
+  std::string store = "memory";
+  /// What `redis:` says. Its `memory` has the caps from `memory:`, whatever the store.
+  RedisOptions redis;
+
+  /// Where `store:` and `redis:` stand, as "FILE:LINE", for messages. Empty if the file has no such key.
+  std::string store_origin;
+  std::string redis_origin;
 };
 
 /// Throws InvalidRule, whose message begins "FILE:LINE: " where there is a line to blame.
 Rules load_rules(const std::filesystem::path& file);
-/// `origin` stands for the file in messages.
+/// `origin` stands for the file in messages, and relative paths start from its folder.
 Rules parse_rules(std::string_view yaml, std::string_view origin = "rules");
 
 /// An IANA zone such as "Asia/Shanghai". Throws InvalidRule.

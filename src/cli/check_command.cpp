@@ -3,12 +3,14 @@
 #include <cstddef>
 #include <iostream>
 
+#include "server/storage.hpp"
 #include "weir/rules.hpp"
 
 namespace weir::cli {
 
 void check(const std::string& rules_file) {
   const Rules rules = load_rules(rules_file);
+  server::redis_url(rules);
   const std::size_t policies = rules.policies.size();
   std::size_t limits = 0;
   for (const Policy& policy : rules.policies) limits += policy.limits.size();

@@ -9,6 +9,7 @@
 #include "cli/check_command.hpp"
 #include "cli/replay_command.hpp"
 #include "cli/serve_command.hpp"
+#include "text/words.hpp"
 #include "weir/error.hpp"
 
 namespace {
@@ -26,6 +27,9 @@ void add_replay_command(CLI::App& app, int& exit_code) {
   command->add_option("RULES", arguments->rules_file, "The rules file")->required();
   command->add_option("FILE", arguments->recording, "Events in JSON Lines; - is standard input")->required();
   command->add_option("--policy", arguments->policy, "The policy for events that name none");
+  command->add_option("--store", arguments->store, "A Redis URL to replay through, under a scratch prefix [memory]")
+      ->type_name("URL")
+      ->check([](const std::string& url) { return url.empty() ? "it is empty" : ""; });
   command->add_flag("--decisions", arguments->decisions, "Print one JSON answer a line");
   command->add_flag("--json", arguments->json, "Print the summary as JSON");
   command->callback([arguments, &exit_code] { exit_code = weir::cli::replay(*arguments); });
@@ -35,6 +39,9 @@ int run(int argc, char** argv) {
   CLI::App app{"An exact rate and concurrency limiter", "weir"};
   app.set_version_flag("--version", "weir " WEIR_VERSION);
   app.require_subcommand(0, 1);
+  app.failure_message([](const CLI::App* /*app*/, const CLI::Error& error) {
+    return weir::detail::without_secrets(error.what()) + "\nRun with --help for more information.\n";
+  });
 
   int exit_code = EX_OK;
   weir::cli::add_serve_command(app, exit_code);
@@ -67,6 +74,8 @@ int main(int argc, char** argv) {
     return report(error, EX_CONFIG);
   } catch (const weir::BadRequest& error) {
     return report(error, EX_USAGE);
+  } catch (const weir::StoreDown& error) {
+    return report(error, EX_UNAVAILABLE);
   } catch (const std::exception& error) {
     return report(error, EX_SOFTWARE);
   }

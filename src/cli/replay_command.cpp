@@ -5,11 +5,15 @@
 #include <cerrno>
 #include <fstream>
 #include <iostream>
+#include <optional>
 #include <string_view>
 #include <system_error>
 
+#include "cli/orderly_stop.hpp"
 #include "replay/json_lines.hpp"
 #include "replay/replay.hpp"
+#include "server/storage.hpp"
+#include "text/words.hpp"
 
 namespace weir::cli {
 namespace {
@@ -24,6 +28,7 @@ int report_errno(std::string_view file, std::string_view action, int exit_code) 
 
 int replay(const ReplayArguments& arguments) {
   const Rules rules = load_rules(arguments.rules_file);
+  const std::optional<std::string> redis_url = server::redis_url(rules, arguments.store);
 
   std::ios::sync_with_stdio(false);
   std::cin.tie(nullptr);
@@ -31,13 +36,19 @@ int replay(const ReplayArguments& arguments) {
   std::ifstream file;
   if (!piped) file.open(arguments.recording, std::ios::binary);
   std::istream& input = piped ? std::cin : file;
-  const std::string origin = piped ? "stdin" : arguments.recording;
+  const std::string origin = piped ? "stdin" : detail::without_secrets(arguments.recording);
   if (!input) return report_errno(origin, "read the events", EX_NOINPUT);
 
   replay::JsonLinesReader reader(input);
-  const replay::Options options{
-      .policy = arguments.policy, .origin = origin, .decisions = arguments.decisions ? &std::cout : nullptr};
+  std::optional<OrderlyStop> orderly;  // only Redis needs tidying
+  if (redis_url) orderly.emplace();
+  const replay::Options options{.policy = arguments.policy,
+                                .origin = origin,
+                                .decisions = arguments.decisions ? &std::cout : nullptr,
+                                .store = redis_url.value_or("memory"),
+                                .stop = orderly ? orderly->token() : std::stop_token()};
   const replay::Summary summary = replay::run(rules, reader, options, std::cerr);
+  orderly.reset();
   if (input.bad()) return report_errno(origin, "read the events", EX_NOINPUT);
 
   if (arguments.json) {

@@ -12,11 +12,12 @@
 #include "server/serve.hpp"
 #include "text/units.hpp"
 #include "weir/error.hpp"
+#include "weir/redis.hpp"
 
 namespace weir::cli {
 namespace {
 
-constexpr std::size_t most_threads = 1024;
+constexpr std::uint32_t most_threads = 1024;
 
 /// "--max-keys" is also WEIR_MAX_KEYS.
 std::string variable_for(std::string_view flag) {
@@ -42,11 +43,13 @@ std::size_t count(const std::string& given) { return detail::parse_count(given);
 std::size_t positive_count(const std::string& given) { return above_zero(count(given)); }
 std::size_t bytes(const std::string& given) { return detail::parse_memory_cap(given); }
 
-std::size_t thread_count(const std::string& given) {
-  const std::size_t threads = positive_count(given);
-  if (threads > most_threads) throw BadRequest("it must be at most " + std::to_string(most_threads));
-  return threads;
+std::uint32_t count_up_to(std::uint32_t most, const std::string& given) {
+  const std::size_t number = positive_count(given);
+  if (number > most) throw BadRequest("it must be at most " + std::to_string(most));
+  return static_cast<std::uint32_t>(number);
 }
+std::size_t thread_count(const std::string& given) { return count_up_to(most_threads, given); }
+std::uint32_t weight(const std::string& given) { return count_up_to(RedisOptions::max_weight, given); }
 
 Duration duration(const std::string& given) {
   const Duration length = above_zero(detail::parse_duration(given));
@@ -112,7 +115,8 @@ void add_serve_command(CLI::App& app, int& exit_code) {
   flags.add("RULES", "FILE", options->rules, text, "The rules; reloaded when they change")->required();
   flags.add("--http", "ADDR", options->http, text, "Where the API listens, or off [127.0.0.1:7420]");
   flags.add("--admin", "ADDR", options->admin, text, "Where /metrics is, or off [127.0.0.1:7421]");
-  flags.add("--store", "URL", options->store, text, "Where the counts are [memory]");
+  flags.add("--store", "URL", options->store, text, "memory or a Redis URL; overrides the rules");
+  flags.add("--weight", "N", options->weight, weight, "This node's part of shared limits, against the others' [1]");
   flags.add("--threads", "N", options->threads, thread_count, "[one for each usable core]");
   flags.add("--state", "FILE", options->state, text, "Where usage is saved, or none [in ~/.local/state/weir]");
   flags.add("--save-every", "TIME", options->save_every, duration, "How often usage is saved [10s]");

@@ -1,5 +1,9 @@
 #include "replay/replay.hpp"
 
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <optional>
 #include <string>
 
 #include "replay/simulation.hpp"
@@ -17,17 +21,51 @@ void append_error(std::string& answer, std::string_view cause, std::int64_t line
   answer += '}';
 }
 
+/// A simulation that another thread can end between events, even while this one is blocked on a pipe.
+class Stoppable {
+ public:
+  Stoppable(const Rules& rules, const Options& options)
+      : simulation_(std::in_place, rules, options.policy, options.store),
+        on_stop_(options.stop, [this] { end(); }) {}
+  Stoppable(const Stoppable&) = delete;
+  Stoppable& operator=(const Stoppable&) = delete;
+  ~Stoppable() { end(); }
+
+  /// False once it has ended.
+  bool run(const Event& event, Summary& summary, std::string& answer) {
+    if (ending_) return false;
+    const std::lock_guard lock(mutex_);
+    if (simulation_) simulation_->run(event, summary, answer);
+    return simulation_.has_value();
+  }
+
+ private:
+  void end() {
+    ending_ = true;  // or run() could keep winning the lock
+    const std::lock_guard lock(mutex_);
+    simulation_.reset();
+  }
+
+  std::atomic<bool> ending_ = false;
+  std::mutex mutex_;
+  std::optional<Simulation> simulation_;
+  std::stop_callback<std::function<void()>> on_stop_;
+};
+
 }  // namespace
 
 Summary run(const Rules& rules, Reader& recording, const Options& options, std::ostream& problems) {
-  Simulation simulation(rules, options.policy);
+  Stoppable simulation(rules, options);
   TimeOrder events(recording);
   Summary summary;
   std::string answer;
   while (const auto event = events.next()) {
     answer.clear();
     try {
-      simulation.run(*event, summary, answer);
+      if (!simulation.run(*event, summary, answer)) break;
+    } catch (const StoreDown& error) {
+      throw StoreDown(std::string(options.origin) + ':' + std::to_string(event->line()) +
+                      ": the replay ends here, because Redis failed: " + error.what());
     } catch (const Error& error) {
       append_error(answer, error.what(), event->line());
       if (++summary.skipped <= max_reported_lines) {

@@ -1,5 +1,7 @@
 #include "replay/simulation.hpp"
 
+#include <algorithm>
+
 #include "text/words.hpp"
 #include "wire/answer.hpp"
 
@@ -7,6 +9,9 @@ namespace weir::replay {
 namespace {
 
 using wire::Op;
+
+/// Nobody is waiting for an answer, and one that is missed ends the replay.
+constexpr std::chrono::seconds least_timeout{10};
 
 std::string choose_policy(const std::vector<Policy>& policies, std::string_view asked) {
   if (asked.empty()) return policies.size() == 1 ? policies.front().name : "";
@@ -18,16 +23,18 @@ std::string choose_policy(const std::vector<Policy>& policies, std::string_view 
   throw UnknownPolicy("unknown policy " + detail::quote(asked) + detail::did_you_mean(asked, names));
 }
 
-MemoryStore store_on(ManualClock& clock, MemoryOptions options) {
-  options.clock = &clock;
-  return MemoryStore(options);
+Store open_scratch(std::string_view store, RedisOptions options, ManualClock& clock) {
+  options.scratch = true;
+  options.memory.clock = &clock;
+  options.timeout = std::max<Duration>(options.timeout, least_timeout);
+  return open_store(store, options);
 }
 
 }  // namespace
 
-Simulation::Simulation(const Rules& rules, std::string_view policy)
+Simulation::Simulation(const Rules& rules, std::string_view policy, std::string_view store)
     : default_policy_(choose_policy(rules.policies, policy)),
-      engine_(rules.policies, store_on(clock_, rules.memory)) {}
+      engine_(rules.policies, open_scratch(store, rules.redis, clock_)) {}
 
 void Simulation::run(const Event& event, Summary& summary, std::string& answer) {
   const wire::Call call = decode(event);

@@ -17,8 +17,9 @@ namespace weir::replay {
 /// An engine whose clock follows the events that it is given.
 class Simulation {
  public:
-  /// `policy` is for events that name none; if empty, the rules' only policy is. Throws UnknownPolicy.
-  Simulation(const Rules& rules, std::string_view policy);
+  /// `policy` is for events that name none; if empty, the rules' only policy is. Throws UnknownPolicy
+  /// or StoreDown.
+  Simulation(const Rules& rules, std::string_view policy, std::string_view store);
 
   /// Counts the event in `summary` and appends its JSON answer. If it throws weir::Error, it has done neither.
   void run(const Event& event, Summary& summary, std::string& answer);

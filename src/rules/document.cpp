@@ -207,7 +207,8 @@ std::string prepare(std::string_view yaml) {
 
 Fault explain(const YAML::Exception& error, const Builder& builder) {
   const int line = line_of(error.mark);
-  const std::string cause = "not valid YAML: " + error.msg;
+  // After a colon, yaml-cpp quotes a piece of the file, which may be part of a password.
+  const std::string cause = "not valid YAML: " + error.msg.substr(0, error.msg.find(": "));
   if (error.msg == YAML::ErrorMsg::END_OF_MAP_FLOW || error.msg == YAML::ErrorMsg::END_OF_SEQ_FLOW) {
     return {builder.unclosed_line(),
             "not valid YAML: a bracket opened here is not closed, or lacks a comma; between brackets, put "
@@ -215,6 +216,9 @@ Fault explain(const YAML::Exception& error, const Builder& builder) {
   }
   if (error.msg.starts_with(YAML::ErrorMsg::UNKNOWN_ANCHOR) || error.msg == YAML::ErrorMsg::ALIAS_NOT_FOUND) {
     return {line, cause + "; put a glob that starts with * in quotes"};
+  }
+  if (error.msg.starts_with(YAML::ErrorMsg::INVALID_ESCAPE)) {
+    return {line, cause + "; put a value that has a backslash in single quotes"};
   }
   if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) return {line, "not valid YAML: a quote is never closed"};
   return {line, cause + "; indent, and follow each colon, with plain spaces (not tabs or no-break spaces)"};

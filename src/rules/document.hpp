@@ -28,6 +28,11 @@ class Fault : public std::runtime_error {
   int line_;
 };
 
+/// "FILE:LINE", or "FILE" for line 0.
+inline std::string place(std::string_view origin, int line) {
+  return line > 0 ? std::string(origin) + ':' + std::to_string(line) : std::string(origin);
+}
+
 struct Value {
   enum class Kind : std::uint8_t { null, text, list, map };
 

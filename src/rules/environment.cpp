@@ -16,7 +16,7 @@ Fault malformed(int line) {
   return {line, "write a variable as ${NAME} or ${NAME:-default}, and a literal ${ as $${"};
 }
 
-std::string_view look_up(std::string_view reference, int line) {
+std::string_view look_up(std::string_view reference, int line, bool in_url) {
   const std::size_t split = reference.find(":-");
   const std::string name(reference.substr(0, split));
   if (name.empty() || !std::ranges::all_of(name, fits_name)) throw malformed(line);
@@ -24,6 +24,10 @@ std::string_view look_up(std::string_view reference, int line) {
   const char* value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): weir never sets one
   if (value != nullptr && *value != '\0') return value;
   if (split != std::string_view::npos) return reference.substr(split + 2);
+  // A password can hold ${...} by chance. A name in capitals is taken to be meant.
+  if (in_url && std::ranges::any_of(name, [](char letter) { return letter >= 'a' && letter <= 'z'; })) {
+    throw Fault(line, "an environment variable in this URL is not set or is empty; write a literal ${ as $${");
+  }
   throw Fault(line,
               "the environment variable " + detail::quote(name) + (value == nullptr ? " is not set" : " is empty"));
 }
@@ -31,6 +35,7 @@ std::string_view look_up(std::string_view reference, int line) {
 }  // namespace
 
 std::string expand_environment(std::string_view text, int line) {
+  const bool is_url = text.find("://") != std::string_view::npos;
   std::string expanded;
   for (std::size_t start = text.find("${"); start != std::string_view::npos; start = text.find("${")) {
     if (expanded.size() > max_expanded_bytes)
@@ -43,7 +48,7 @@ std::string expand_environment(std::string_view text, int line) {
     }
     const std::size_t end = text.find('}', start);
     if (end == std::string_view::npos) throw malformed(line);
-    expanded += look_up(text.substr(start + 2, end - start - 2), line);
+    expanded += look_up(text.substr(start + 2, end - start - 2), line, is_url);
     text.remove_prefix(end + 1);
   }
   return expanded += text;

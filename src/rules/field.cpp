@@ -1,6 +1,7 @@
 #include "rules/field.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "text/units.hpp"
 #include "text/words.hpp"
@@ -30,6 +31,8 @@ std::size_t Field::choice(Words words) const {
   if (found == words.end()) fail(key() + " cannot be " + quote(word) + did_you_mean(word, words));
   return found - words.begin();
 }
+
+bool Field::truth() const { return choice(std::to_array<std::string_view>({"false", "true"})) == 1; }
 
 std::vector<Field> Field::items() const {
   if (node_->bare && node_->text.find(',') != std::string::npos) {

@@ -20,11 +20,13 @@ class Field {
   Field(std::string_view key, int line, const Value& node) : key_(key), line_(line), node_(&node) {}
 
   [[nodiscard]] std::string key() const { return std::string(key_); }
+  [[nodiscard]] int line() const { return line_; }
   [[nodiscard]] bool is(Value::Kind kind) const { return node_->kind == kind; }
 
   [[nodiscard]] const std::string& text() const;
   /// Which of `words` the value is, in any letter case.
   [[nodiscard]] std::size_t choice(Words words) const;
+  [[nodiscard]] bool truth() const;
   /// The items of a list. Anything else is a list of one, but for `a, b` without its brackets.
   [[nodiscard]] std::vector<Field> items() const;
   /// The entries of a map, in the file's order.

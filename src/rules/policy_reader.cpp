@@ -25,6 +25,8 @@ constexpr std::array kinds{Kind::token_bucket,    Kind::leaky_bucket, Kind::fixe
 // In the order of their enums.
 constexpr std::array align_words{"clock"sv, "first_request"sv};
 constexpr std::array if_missing_words{"error"sv, "skip"sv, "share"sv};
+constexpr std::array scope_words{"shared"sv, "node"sv};
+constexpr std::array on_store_failure_words{"local"sv, "allow"sv, "deny"sv};
 
 struct Option {
   std::string_view key;
@@ -130,8 +132,8 @@ Override read_override(const Field& field, const Algorithm& base) {
 }
 
 Limit read_limit(const Field& field) {
-  static const auto keys = algorithm_keys_and({"per", "if_missing", "when", "overrides"});
-  field.allow_keys(keys, std::array{"shadow"sv, "prefetch"sv, "reserve"sv, "scope"sv});
+  static const auto keys = algorithm_keys_and({"per", "if_missing", "when", "overrides", "scope", "prefetch"});
+  field.allow_keys(keys, std::array{"shadow"sv, "reserve"sv});
 
   const auto algorithm = read_algorithm(field);
   if (!algorithm) field.fail("the limit " + quote(field.key()) + " needs an algorithm, such as token_bucket: 10/s");
@@ -152,13 +154,18 @@ Limit read_limit(const Field& field) {
     for (const Field& item : overrides->items()) limit.overrides.push_back(read_override(item, limit.algorithm));
     overrides->blame(validate);
   }
+  if (const auto scope = field.find("scope")) limit.scope = static_cast<Scope>(scope->choice(scope_words));
+  if (const auto prefetch = field.find("prefetch")) {
+    limit.prefetch = prefetch->truth();
+    prefetch->blame(validate);
+  }
   return limit;
 }
 
 }  // namespace
 
 Policy read_policy(const Field& field) {
-  field.allow_keys(std::array{"limits"sv, "exempt"sv, "block"sv}, std::array{"breaker"sv, "on_store_failure"sv});
+  field.allow_keys(std::array{"limits"sv, "exempt"sv, "block"sv, "on_store_failure"sv}, std::array{"breaker"sv});
 
   Policy policy{.name = field.key(), .limits = {}};
   const auto validate = [&policy] { policy.validate(); };
@@ -171,6 +178,9 @@ Policy read_policy(const Field& field) {
   }
   policy.exempt = read_conditions(field.find("exempt"));
   policy.block = read_conditions(field.find("block"));
+  if (const auto mode = field.find("on_store_failure")) {
+    policy.on_store_failure = static_cast<OnStoreFailure>(mode->choice(on_store_failure_words));
+  }
   field.blame(validate);
   return policy;
 }

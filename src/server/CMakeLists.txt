@@ -7,8 +7,12 @@ add_library(weir_server STATIC
   address.cpp
   connection.cpp
   housekeeper.cpp
+  http/acquire_job.cpp
   http/admin.cpp
+  http/answers.cpp
   http/api.cpp
+  http/backlog.cpp
+  http/batch_job.cpp
   http/http_session.cpp
   http/parser.cpp
   http/reply.cpp
@@ -19,7 +23,9 @@ add_library(weir_server STATIC
   rules_watcher.cpp
   serve.cpp
   state_file.cpp
+  storage.cpp
   tls.cpp
   token.cpp)
 weir_defaults(weir_server)
-target_link_libraries(weir_server PUBLIC weir_core PRIVATE weir_rules weir_wire Boost::headers OpenSSL::SSL spdlog::spdlog)
+target_link_libraries(weir_server
+  PUBLIC weir::redis weir::rules PRIVATE weir_wire Boost::headers OpenSSL::SSL spdlog::spdlog)

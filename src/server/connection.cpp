@@ -1,15 +1,19 @@
 #include "server/connection.hpp"
 
+#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <utility>
+
+#include "weir/later.hpp"
 
 namespace weir::server {
 namespace {
@@ -47,6 +51,7 @@ Connection::Connection(Arrival arrival, Poller& poller, Scheduler& scheduler)
 }
 
 void Connection::tick(Instant now) {
+  if (!closed() && parting()) part();
   if (closed()) return;
   if (std::exchange(progressed_, false)) {
     last_progress_ = now;
@@ -57,7 +62,7 @@ void Connection::tick(Instant now) {
   }
   if (std::chrono::floor<Duration>(now - last_progress_) < patience()) return;
 
-  const bool can_explain = blocked_.empty() && session_->state() != State::finished;
+  const bool can_explain = blocked_.empty() && !output_ended_;
   if (can_explain && !client_.admitted) {
     interrupt(Session::Interruption::too_many_connections);
   } else if (can_explain && session_->state() == State::receiving) {
@@ -69,16 +74,16 @@ void Connection::tick(Instant now) {
 
 Duration Connection::patience() const {
   const Timeouts& timeouts = client_.listener->timeouts;
-  if (!blocked_.empty()) return timeouts.client;
+  if (!blocked_.empty() || parting()) return timeouts.client;
   if (!client_.admitted) return patience_when_full;
   const State state = session_->state();
   if (state == State::finished) return linger;
-  if (state == State::waiting) return forever;
+  if (state == State::waiting || session_->awaits_store()) return forever;
   return state == State::idle && served_ ? timeouts.idle : timeouts.client;
 }
 
 void Connection::shut_down() {
-  if (closed() || session_->state() == State::finished) return;
+  if (closed() || session_->state() == State::finished || parting()) return;
   if (session_->state() == State::idle && blocked_.empty() && output_.empty()) {
     close();
   } else {
@@ -99,17 +104,52 @@ void Connection::close() {
 }
 
 void Connection::resume() {
-  progressed_ = true;
-  scheduler_->post([self = shared_from_this()] { self->advance(); });
+  // Answers that come together are written together.
+  if (!std::exchange(resuming_, true)) scheduler_->post([self = shared_from_this()] { self->catch_up(); });
 }
 
-bool Connection::client_gone() {
-  pollfd watched{.fd = client_.socket.get(), .events = POLLRDHUP, .revents = 0};
-  return input_ended_ || poll(&watched, 1, 0) > 0;
+void Connection::catch_up() {
+  resuming_ = false;
+  if (closed()) return;
+  if (session_->state() == State::waiting && client_gone()) return close();
+  progressed_ = true;
+  if (input_ended_) confirm_delivery();
+  const Batch batch;
+  session_->catch_up();
+  advance();
+}
+
+bool Connection::client_gone() const { return input_ended_ || pending_events(POLLRDHUP) != 0; }
+
+int Connection::pending_events(short wanted) const {
+  pollfd watched{.fd = client_.socket.get(), .events = wanted, .revents = 0};
+  return poll(&watched, 1, 0) > 0 ? watched.revents : 0;
+}
+
+// A client that has only stopped sending looks like one that has gone, until it is written to. Then the first
+// acknowledges, and the second resets the connection.
+void Connection::part() {
+  confirm_delivery();
+  if (!session_->minds_delivery()) return close();
+  if ((pending_events(0) & POLLERR) != 0) return close();
+  if (session_->state() != State::waiting) return end_output();
+  session_->on_sent();  // the wait must end now, and a ticket that may be in use is left to its lease
+  close();
+}
+
+void Connection::confirm_delivery() {
+  if (!session_->minds_delivery()) return;
+  int unacknowledged = 0;
+  ioctl(client_.socket.get(), SIOCOUTQ, &unacknowledged);
+  if (unacknowledged <= (output_ended_ ? 1 : 0)) session_->on_sent();  // the end counts as a byte
+}
+
+void Connection::end_output() {
+  if (!std::exchange(output_ended_, true)) shutdown(client_.socket.get(), SHUT_WR);
 }
 
 void Connection::read(std::uint32_t events) {
-  if (closed()) return;
+  if (closed() || parting()) return;
   const bool client_left = (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
   if (client_left && session_->state() == State::waiting) return close();
   if (!blocked_.empty()) send(blocked_);
@@ -141,10 +181,10 @@ void Connection::advance(bool unread) {
     flush();
   }
   if (closed()) return;
-  if (input_ended_ && blocked_.empty()) return close();
+  if (conversation_over() && blocked_.empty()) return part();
 
   const bool finished = session_->state() == State::finished;
-  if (finished && blocked_.empty() && !std::exchange(output_ended_, true)) shutdown(client_.socket.get(), SHUT_WR);
+  if (finished && blocked_.empty()) end_output();
   if (finished || consumed_ == input_.size()) {
     input_.clear();
     consumed_ = 0;
@@ -159,7 +199,7 @@ void Connection::advance(bool unread) {
 }
 
 bool Connection::serve() {
-  while (consumed_ < input_.size() && session_->state() < State::waiting) {
+  while (consumed_ < input_.size() && session_->takes_input()) {
     if (output_.size() >= enough_to_send) return true;
     if (!client_.admitted) {
       session_->interrupt(Session::Interruption::too_many_connections);
@@ -177,11 +217,11 @@ bool Connection::serve() {
 }
 
 void Connection::flush() {
-  if (tls_) tls_->encrypt(output_, input_ended_ || session_->state() == State::finished);
+  if (tls_) tls_->encrypt(output_, conversation_over() || session_->state() == State::finished);
   if (output_.empty()) return;
   send(output_);
   if (closed()) return;
-  session_->on_sent();
+  if (!input_ended_) session_->on_sent();
   if (!output_.empty()) blocked_.swap(output_);
 }
 

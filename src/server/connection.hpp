@@ -39,7 +39,6 @@ class Connection final : public Link, public Poller::Watcher, public std::enable
   std::string& output() override { return output_; }
   Scheduler& scheduler() override { return *scheduler_; }
   void resume() override;
-  bool client_gone() override;
 
   void read(std::uint32_t events) override;
   void work() override;
@@ -48,6 +47,18 @@ class Connection final : public Link, public Poller::Watcher, public std::enable
  private:
   using State = Session::State;
 
+  void catch_up();
+  /// Asks the kernel whether the client has closed its side.
+  [[nodiscard]] bool client_gone() const;
+  /// In poll()'s terms.
+  [[nodiscard]] int pending_events(short wanted) const;
+  /// Whether the client has stopped sending, and no answer is worth staying for.
+  [[nodiscard]] bool conversation_over() const { return input_ended_ && !session_->awaits_store(); }
+  /// Closes, once it is known whether the last answers arrived, if the session minds.
+  void part();
+  [[nodiscard]] bool parting() const { return input_ended_ && output_ended_; }
+  void confirm_delivery();
+  void end_output();
   /// True if the socket may hold more.
   bool receive(bool client_left);
   /// Does all that can be done now. `unread` asks to be told again of input that is already there.
@@ -75,6 +86,7 @@ class Connection final : public Link, public Poller::Watcher, public std::enable
   bool input_ended_ = false;
   bool output_ended_ = false;
   bool unread_ = false;  ///< the last read may have left something in the socket
+  bool resuming_ = false;
   bool served_ = false;
   bool progressed_ = true;  ///< since the last tick
   Instant last_progress_;

@@ -30,11 +30,8 @@ struct Chore {
 
 }  // namespace
 
-Housekeeper::Housekeeper(MemoryStore store, const StateFile* file, Duration save_every)
-    : store_(std::move(store)),
-      file_(file),
-      save_every_(save_every),
-      thread_([this](const std::stop_token& stop) { run(stop); }) {}
+Housekeeper::Housekeeper(const Storage& storage, Duration save_every)
+    : storage_(&storage), save_every_(save_every), thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
 bool Housekeeper::finish() {
   thread_.request_stop();
@@ -45,7 +42,7 @@ bool Housekeeper::finish() {
 
 void Housekeeper::run(const std::stop_token& stop) {
   using std::chrono::seconds;
-  std::array chores{Chore{[this] { store_.sweep(); }, seconds{5}, 100}, Chore{[this] { save(); }, save_every_, 10},
+  std::array chores{Chore{[this] { sweep(); }, seconds{5}, 100}, Chore{[this] { save(); }, save_every_, 10},
                     Chore{[this] { report_if_full(); }, seconds{1}, 100}};
   std::mutex mutex;
   std::unique_lock lock(mutex);
@@ -57,11 +54,15 @@ void Housekeeper::run(const std::stop_token& stop) {
   }
 }
 
+void Housekeeper::sweep() const {
+  if (storage_->memory()) storage_->memory()->sweep();
+}
+
 void Housekeeper::save() {
   // The store counts a save that failed as one that began, so it no longer says that it has changed.
-  if (file_ == nullptr || !(unsaved_ || store_.changed())) return;
+  if (!storage_->file() || !(unsaved_ || storage_->memory()->changed())) return;
   try {
-    file_->save(store_);
+    storage_->file()->save(*storage_->memory());
     if (std::exchange(unsaved_, false)) log::info("usage is saved again");
   } catch (const std::exception& error) {
     unsaved_ = true;
@@ -71,7 +72,7 @@ void Housekeeper::save() {
 }
 
 void Housekeeper::report_if_full() {
-  const MemoryStats stats = store_.stats();
+  const MemoryStats stats = storage_->memory_stats();
   if (stats.refused_full == reported_refusals_ || !full_reports_.due()) return;
   log::warn("the store is full at " + std::to_string(stats.keys) + " keys and " + std::to_string(stats.bytes) +
             " bytes, and refused " + std::to_string(stats.refused_full - reported_refusals_) +

@@ -6,16 +6,14 @@
 #include <thread>
 
 #include "server/log.hpp"
-#include "server/state_file.hpp"
-#include "weir/store.hpp"
+#include "server/storage.hpp"
 
 namespace weir::server {
 
-/// A thread that saves the store, sweeps it, and says when it is full.
+/// A thread that saves a memory store and sweeps it, and says when the store is full.
 class Housekeeper {
  public:
-  /// With no file, it saves nothing.
-  Housekeeper(MemoryStore store, const StateFile* file, Duration save_every);
+  Housekeeper(const Storage& storage, Duration save_every);
 
   /// Stops the thread and saves once more. False if that failed.
   [[nodiscard]] bool finish();
@@ -23,11 +21,11 @@ class Housekeeper {
 
  private:
   void run(const std::stop_token& stop);
+  void sweep() const;
   void save();
   void report_if_full();
 
-  MemoryStore store_;
-  const StateFile* file_;
+  const Storage* storage_;
   Duration save_every_;
   bool unsaved_ = false;
   std::atomic<std::uint64_t> failed_saves_ = 0;

@@ -8,6 +8,8 @@
 #include <thread>
 #include <utility>
 
+#include "weir/later.hpp"
+
 namespace weir::server {
 namespace {
 
@@ -53,7 +55,10 @@ void Poller::dispatch() {
     if (std::exchange(watcher.counted_in_, window_) != window_) ++ready_in_window_;
     watcher.read(events);
   });
-  for_each_ready([](Watcher& watcher, std::uint32_t /*events*/) { watcher.work(); });
+  {
+    const Batch batch;  // requests that came together go to a shared store together
+    for_each_ready([](Watcher& watcher, std::uint32_t /*events*/) { watcher.work(); });
+  }
   for_each_ready([](Watcher& watcher, std::uint32_t /*events*/) { watcher.write(); });
   if (gather) std::this_thread::sleep_for(gathering_time);
 }

@@ -2,15 +2,32 @@
 
 #include <fstream>
 #include <sstream>
+#include <tuple>
 #include <utility>
 
 #include "server/failure.hpp"
 #include "server/log.hpp"
+#include "server/storage.hpp"
 
 namespace weir::server {
+namespace {
 
-RulesWatcher::RulesWatcher(std::filesystem::path file)
-    : file_(std::move(file)), latest_(read()), tried_(latest_), first_(load_rules(file_)) {}
+auto caps(const Rules& rules) { return std::tie(rules.redis.memory.max_keys, rules.redis.memory.max_bytes); }
+
+auto redis_settings(const Rules& rules) {
+  const RedisOptions& redis = rules.redis;
+  return std::tie(redis.prefix, redis.timeout, redis.hash_tags, redis.remember_refusals, redis.ca_file,
+                  redis.cert_file, redis.key_file);
+}
+
+}  // namespace
+
+RulesWatcher::RulesWatcher(std::filesystem::path file, std::string store_flag)
+    : file_(std::move(file)),
+      store_flag_(std::move(store_flag)),
+      latest_(read()),
+      tried_(latest_),
+      first_(load_rules(file_)) {}
 
 void RulesWatcher::poll(Engine& engine) {
   const Reading before = std::exchange(latest_, read());
@@ -38,16 +55,26 @@ void RulesWatcher::apply(Engine& engine) {
   try {
     if (!tried_.error.empty()) throw InvalidRule(file_.string() + ": " + tried_.error);
     const Rules rules = parse_rules(tried_.text, file_.string());
+    // What would stop the next start should not pass unseen now.
+    if (rules.store != first_.store || redis_settings(rules) != redis_settings(first_))
+      redis_url(rules, store_flag_);
     engine.reload(rules.policies);
     log::info("reloaded the rules from " + file_.string());
-    if (rules.memory.max_keys != first_.memory.max_keys || rules.memory.max_bytes != first_.memory.max_bytes) {
-      log::warn("the change to \"memory\" takes effect only after a restart");
-    }
+    warn_of_store_changes(rules);
     ++reloads_;
   } catch (const std::exception& error) {
     log::error(std::string("reload failed, so the old rules stay: ") + error.what());
     ++failed_reloads_;
   }
+}
+
+void RulesWatcher::warn_of_store_changes(const Rules& rules) const {
+  const auto warn = [](const std::string& key) {
+    log::warn("the change to \"" + key + "\" takes effect only after a restart; the server goes on as it started");
+  };
+  if (rules.store != first_.store && store_flag_.empty()) warn("store");
+  if (redis_settings(rules) != redis_settings(first_)) warn("redis");
+  if (caps(rules) != caps(first_)) warn("memory");
 }
 
 }  // namespace weir::server

@@ -16,8 +16,8 @@ class RulesWatcher {
  public:
   static constexpr std::chrono::milliseconds poll_period{500};
 
-  /// Throws InvalidRule.
-  explicit RulesWatcher(std::filesystem::path file);
+  /// `store_flag` is what --store gave, if anything. Throws InvalidRule.
+  RulesWatcher(std::filesystem::path file, std::string store_flag);
 
   [[nodiscard]] const Rules& first_rules() const { return first_; }
 
@@ -38,8 +38,10 @@ class RulesWatcher {
 
   [[nodiscard]] Reading read() const;
   void apply(Engine& engine);
+  void warn_of_store_changes(const Rules& rules) const;
 
   std::filesystem::path file_;
+  std::string store_flag_;
   Reading latest_;
   Reading tried_;
   Rules first_;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <iterator>
 #include <thread>
 #include <utility>
 
@@ -16,8 +17,7 @@
 #include "server/log.hpp"
 #include "server/network.hpp"
 #include "server/rules_watcher.hpp"
-#include "server/state_file.hpp"
-#include "text/units.hpp"
+#include "server/storage.hpp"
 
 namespace weir::server {
 namespace {
@@ -51,36 +51,26 @@ std::size_t usable_cores() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : std::thread::hardware_concurrency();
 }
 
-MemoryStore open_store(const ServeOptions& options, MemoryOptions memory, const std::optional<StateFile>& state) {
-  memory.max_keys = options.max_keys.value_or(memory.max_keys);
-  memory.max_bytes = options.max_bytes.value_or(memory.max_bytes);
-  return state ? state->load(memory) : MemoryStore(memory);
-}
-
-std::optional<StateFile> open_state(const ServeOptions& options, const std::optional<Door>& http) {
-  if (detail::same_word(options.state, "none") || detail::same_word(options.state, "off")) return std::nullopt;
-  if (options.state.empty()) return StateFile::by_default(options.rules, http ? http->address.text() : "off");
-  for (const std::filesystem::path& other :
-       {options.rules, options.token_file, options.tls_cert, options.tls_key}) {
-    if (std::error_code absent; std::filesystem::equivalent(options.state, other, absent)) {
-      throw Failure(EX_USAGE, "--state: " + other.string() + " is one of the server's own inputs");
-    }
-  }
-  return StateFile(options.state);
+std::vector<http::Metric> redis_metrics(const RedisStats& stats) {
+  return {{"weir_redis_connected", "1 while every primary is reachable.", stats.connected ? 1U : 0U},
+          {"weir_redis_nodes", "Nodes alive at the last heartbeat, with this one.", stats.nodes},
+          {"weir_redis_calls_total", "Calls of the script.", stats.calls},
+          {"weir_redis_errors_total", "Calls that failed or went unanswered.", stats.errors},
+          {"weir_degraded_answers_total", "Answers given without Redis.", stats.degraded},
+          {"weir_remembered_refusals_total", "Refusals repeated without asking Redis.", stats.remembered}};
 }
 
 class Server {
  public:
   explicit Server(const ServeOptions& options)
       : options_(&options),
-        rules_(options.rules),
+        rules_(options.rules, options.store),
         access_(options),
         http_(access_.door("http", options.http)),
         admin_(access_.door("admin", options.admin)),
-        state_(open_state(options, http_)),
-        store_(open_store(options, rules_.first_rules().memory, state_)),
-        engine_(rules_.first_rules().policies, store_, options.engine),
-        housekeeper_(store_, state_ ? &*state_ : nullptr, options.save_every) {}
+        storage_(options, rules_.first_rules(), http_ ? http_->address.text() : "off"),
+        engine_(rules_.first_rules().policies, storage_.store(), options.engine),
+        housekeeper_(storage_, options.save_every) {}
 
   int run(const Signals& signals) {
     {
@@ -117,14 +107,17 @@ class Server {
   }
 
   [[nodiscard]] std::vector<http::Metric> metrics() const {
-    const MemoryStats stats = store_.stats();
-    return {{"weir_store_keys", "Keys in the store, with tickets, pauses and remembered ids.", stats.keys},
-            {"weir_store_bytes", "Memory that the store uses.", stats.bytes},
-            {"weir_store_full_refusals_total", "Calls refused because the store was at a cap.", stats.refused_full},
-            {"weir_waiters", "Requests in a queue.", engine_.waiters()},
-            {"weir_reloads_total", "Reloads of the rules that took effect.", rules_.reloads()},
-            {"weir_reload_failures_total", "Reloads that left the old rules in place.", rules_.failed_reloads()},
-            {"weir_save_failures_total", "Saves of the state file that failed.", housekeeper_.failed_saves()}};
+    const MemoryStats stats = storage_.memory_stats();
+    std::vector<http::Metric> all{
+        {"weir_store_keys", "Keys in the store, with tickets, pauses and remembered ids.", stats.keys},
+        {"weir_store_bytes", "Memory that the store uses.", stats.bytes},
+        {"weir_store_full_refusals_total", "Calls refused because the store was at a cap.", stats.refused_full},
+        {"weir_waiters", "Requests in a queue.", engine_.waiters()},
+        {"weir_reloads_total", "Reloads of the rules that took effect.", rules_.reloads()},
+        {"weir_reload_failures_total", "Reloads that left the old rules in place.", rules_.failed_reloads()},
+        {"weir_save_failures_total", "Saves of the state file that failed.", housekeeper_.failed_saves()}};
+    if (storage_.redis()) std::ranges::copy(redis_metrics(storage_.redis()->stats()), std::back_inserter(all));
+    return all;
   }
 
   const ServeOptions* options_;
@@ -132,8 +125,7 @@ class Server {
   Access access_;
   std::optional<Door> http_;
   std::optional<Door> admin_;
-  std::optional<StateFile> state_;
-  MemoryStore store_;
+  Storage storage_;
   Engine engine_;
   Housekeeper housekeeper_;
 };
@@ -143,9 +135,6 @@ class Server {
 int serve(const ServeOptions& options) {
   const Signals signals;
   try {
-    // The URL is not repeated, because it may hold a password.
-    if (!detail::same_word(options.store, "memory"))
-      throw Failure(EX_CONFIG, "--store: the only store in this version is \"memory\"");
     if (options.http == "off" && options.admin == "off") throw Failure(EX_USAGE, "every listener is off");
     return Server(options).run(signals);
   } catch (const Failure& failure) {

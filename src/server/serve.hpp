@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -16,7 +17,8 @@ struct ServeOptions {
   std::filesystem::path rules;
   std::string http = "127.0.0.1:7420";
   std::string admin = "127.0.0.1:7421";
-  std::string store = "memory";
+  std::string store;  ///< overrides the rules, unless empty
+  std::uint32_t weight = 1;
   std::optional<std::size_t> threads;
 
   std::string state;  ///< a file, "none", or empty for the default

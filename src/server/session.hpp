@@ -25,10 +25,8 @@ class Link {
   /// Answers are appended here.
   virtual std::string& output() = 0;
   virtual Scheduler& scheduler() = 0;
-  /// Says that the session has stopped waiting.
+  /// Calls Session::catch_up() soon, never inside this call.
   virtual void resume() = 0;
-  /// Asks the kernel whether the client has closed its side.
-  [[nodiscard]] virtual bool client_gone() = 0;
 
  protected:
   ~Link() = default;
@@ -39,9 +37,11 @@ class Session {
  public:
   enum class State : std::uint8_t {
     idle,
-    receiving,  ///< part of a request has come
-    waiting,    ///< an answer is owed, and later requests stay unread until Link::resume()
-    finished    ///< the connection closes once the output is sent
+    receiving,    ///< part of a request has come
+    overlapping,  ///< answers are on their way from the store, and more requests may join them
+    asking,       ///< the same, but later requests stay unread
+    waiting,      ///< the next answer is in a queue or a delay, which a client that closes its side leaves
+    finished      ///< the connection closes once the output is sent
   };
   enum class Interruption : std::uint8_t { slow_client, too_many_connections, shutdown };
 
@@ -49,12 +49,18 @@ class Session {
 
   /// Handles at most one request. Returns how many bytes it took; the rest are offered again.
   virtual std::size_t consume(std::string_view input) = 0;
-  /// Tells the client why, and finishes.
+  /// Writes the answers that have become ready.
+  virtual void catch_up() = 0;
+  /// Tells the client why and finishes, once the store has given the answers that are on their way.
   virtual void interrupt(Interruption cause) = 0;
   /// The output so far may reach the client.
   virtual void on_sent() {}
+  /// Whether it would give something back if it were destroyed before on_sent().
+  [[nodiscard]] virtual bool minds_delivery() const { return false; }
 
   [[nodiscard]] State state() const { return state_; }
+  [[nodiscard]] bool takes_input() const { return state_ < State::asking; }
+  [[nodiscard]] bool awaits_store() const { return state_ == State::overlapping || state_ == State::asking; }
 
  protected:
   void enter(State state) { state_ = state; }

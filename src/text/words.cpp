@@ -37,10 +37,22 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
+/// A password comes before an @ or in a query, and may itself hold any character.
+std::size_t safe_length(std::string_view text) {
+  constexpr std::string_view mark = "://";
+  const std::size_t url = text.find(mark);
+  return text.find_first_of("@?", url) == std::string_view::npos ? text.size() : url + mark.size();
+}
+
 }  // namespace
 
+std::string without_secrets(std::string_view text) {
+  const std::size_t kept = safe_length(text);
+  return std::string(text.substr(0, kept)) + (kept < text.size() ? "..." : "");
+}
+
 std::string quote(std::string_view text) {
-  std::size_t kept = std::min(text.size(), longest_quoted);
+  std::size_t kept = std::min(safe_length(text), longest_quoted);
   while (kept > 0 && kept < text.size() && continues_character(text[kept])) --kept;
   std::string quoted = "\"";
   for (const char letter : text.substr(0, kept)) {

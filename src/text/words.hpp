@@ -13,7 +13,10 @@ inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 /// Whether `byte` is not the first of a UTF-8 character.
 inline bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
 
-/// A user's text for a message: in quotes, cut short, with control characters escaped.
+/// `text`, cut off at the first URL in it if that could hold a password.
+std::string without_secrets(std::string_view text);
+
+/// A user's text for a message: in quotes, cut short, without secrets, with control characters escaped.
 std::string quote(std::string_view text);
 
 /// For a hint in the answer to a request, which must stay about as cheap as the request: some 10 µs.

@@ -38,6 +38,11 @@ void append_milliseconds(std::string& out, std::string_view key, Duration length
   append_number(out, std::chrono::ceil<std::chrono::milliseconds>(length).count());
 }
 
+void close_answer(std::string& out, bool degraded) {
+  if (degraded) out += R"(,"degraded":true)";
+  out += '}';
+}
+
 }  // namespace
 
 void append_answer(std::string& out, const Decision& decision, std::string_view ticket) {
@@ -63,10 +68,13 @@ void append_answer(std::string& out, const Decision& decision, std::string_view 
     out += R"(,"ticket":)";
     append_string(out, ticket);
   }
-  out += '}';
+  close_answer(out, decision.degraded());
 }
 
-void append_ok(std::string& out, bool ok) { out += ok ? R"({"ok":true})" : R"({"ok":false})"; }
+void append_ok(std::string& out, bool ok, bool degraded) {
+  out += ok ? R"({"ok":true)" : R"({"ok":false)";
+  close_answer(out, degraded);
+}
 
 void append_string(std::string& out, std::string_view text) {
   out += '"';

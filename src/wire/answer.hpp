@@ -11,7 +11,7 @@ namespace weir::wire {
 /// A decision as a JSON object. It has a `ticket` unless that text is empty.
 void append_answer(std::string& out, const Decision& decision, std::string_view ticket);
 /// The answer of an operation that decides nothing.
-void append_ok(std::string& out, bool ok);
+void append_ok(std::string& out, bool ok, bool degraded = false);
 
 /// A JSON string. Bytes that are not UTF-8 become U+FFFD.
 void append_string(std::string& out, std::string_view text);

@@ -110,8 +110,8 @@ TEST(Rules, AnOverrideKeepsWhatItDoesNotChange) {
 
 TEST(Rules, ReadsTheMemoryCaps) {
   const Rules rules = parse_rules(with_policy("") + "store: memory\nmemory: {max_keys: 500, max_bytes: 64MiB}");
-  EXPECT_EQ(rules.memory.max_keys, 500U);
-  EXPECT_EQ(rules.memory.max_bytes, 64U << 20U);
+  EXPECT_EQ(rules.redis.memory.max_keys, 500U);
+  EXPECT_EQ(rules.redis.memory.max_bytes, 64U << 20U);
 }
 
 TEST(Rules, OwnKeysBeatMergedOnesAndEarlierMergesBeatLater) {
@@ -123,18 +123,80 @@ TEST(Rules, OwnKeysBeatMergedOnesAndEarlierMergesBeatLater) {
   EXPECT_EQ(limit.per, Strings{"ip"});
 }
 
-TEST(Rules, ExpandsTheEnvironmentAndNeverQuotesTheStore) {
+TEST(Rules, ExpandsTheEnvironment) {
   setenv("WEIR_TEST_COUNT", "7", 1);
-  setenv("WEIR_TEST_STORE", "redis://:hunter2@cache", 1);
   EXPECT_EQ(limit_of("token_bucket: ${WEIR_TEST_COUNT}/s").algorithm.count(), 7);
   EXPECT_EQ(limit_of("token_bucket: ${WEIR_TEST_UNSET:-3}/s").algorithm.count(), 3);
   EXPECT_EQ(limit_of("concurrency: 1\nwhen: {a: '$${b}$'}").when.at(0).any_of, Strings{"${b}$"});
-  for (const char* store :
-       {"store: ${WEIR_TEST_STORE}", "store: sql://:hunter2@db", "store: redis://:hunter2${@h"}) {
-    const std::string error = error_in(with_policy("") + store);
-    EXPECT_PRED_FORMAT2(IsSubstring, "f:5: ", error);
-    EXPECT_PRED_FORMAT2(IsNotSubstring, "hunter2", error);
+}
+
+TEST(Rules, ReadsTheStoreAndItsSettings) {
+  EXPECT_EQ(parse_rules(with_policy("")).store, "memory");
+  EXPECT_EQ(parse_rules(with_policy("") + "store: Memory").store, "memory");
+
+  const Rules rules = parse_rules(with_policy("") + R"(store: redis+cluster://:p%40ss@a,b:7000
+redis: {prefix: shop, timeout: 25ms, hash_tags: 8, remember_refusals: False, ca_file: ca.pem, key_file: /k.pem}
+memory: {max_keys: 500})",
+                                  "etc/rules.yaml");
+  EXPECT_EQ(rules.store, "redis+cluster://:p%40ss@a,b:7000");
+  EXPECT_EQ(rules.store_origin, "etc/rules.yaml:5");
+  EXPECT_EQ(rules.redis_origin, "etc/rules.yaml:6");
+  EXPECT_EQ(rules.redis.prefix, "shop");
+  EXPECT_EQ(rules.redis.timeout, 25ms);
+  EXPECT_EQ(rules.redis.hash_tags, 8U);
+  EXPECT_FALSE(rules.redis.remember_refusals);
+  EXPECT_EQ(rules.redis.ca_file, "etc/ca.pem");
+  EXPECT_EQ(rules.redis.cert_file, "");
+  EXPECT_EQ(rules.redis.key_file, "/k.pem");
+  EXPECT_EQ(rules.redis.memory.max_keys, 500U);
+}
+
+TEST(Rules, ReadsHowALimitUsesASharedStore) {
+  EXPECT_EQ(limit_of("token_bucket: 1/s\nscope: node").scope, Scope::node);
+  EXPECT_EQ(limit_of("token_bucket: 1/s\nscope: shared").scope, Scope::shared);
+  EXPECT_TRUE(limit_of("token_bucket: 1/s\nprefetch: true").prefetch);
+  EXPECT_FALSE(limit_of("concurrency: 1\nprefetch: false").prefetch);
+  for (const auto& [word, mode] : {std::pair{"local", OnStoreFailure::local},
+                                   {"allow", OnStoreFailure::allow},
+                                   {"DENY", OnStoreFailure::deny}}) {
+    const Rules rules = parse_rules(with_policy(std::string("on_store_failure: ") + word));
+    EXPECT_EQ(rules.policies.at(0).on_store_failure, mode);
   }
+}
+
+TEST(Rules, MistakesAboutTheStoreNameTheirLine) {
+  expect_errors({{"store: redis", 1, "redis://HOST"},
+                 {"store:", 1, "has no value"},
+                 {"redis:\n  timout: 1s", 2, "did you mean \"timeout\"?"},
+                 {"redis:\n  timeout: 100", 2, "unit"},
+                 {"redis:\n  timeout: 0", 2, "from 1ms to 1min"},
+                 {"redis:\n  timeout: 61s", 2, "from 1ms to 1min"},
+                 {"redis:\n  hash_tags: 0", 2, "from 1 to 16384"},
+                 {"redis:\n  hash_tags: 4294967297", 2, "from 1 to 16384"},
+                 {"redis:\n  ca_file: ''", 2, "is empty"},
+                 {with_limit("token_bucket: 1/s\nscope: nod"), 6, "did you mean \"node\"?"},
+                 {with_limit("token_bucket: 1/s\nprefetch: 10"), 6, "prefetch cannot be"},
+                 {with_limit("concurrency: 1\nprefetch: true"), 6, "prefetch"},
+                 {with_policy("on_store_failure: open"), 4, "on_store_failure cannot be"}});
+}
+
+TEST(Rules, NoMessageQuotesAPassword) {
+  setenv("WEIR_TEST_STORE", "redis://:hunter2@cache", 1);
+  for (const std::string& yaml : Strings{
+           "store: :hunter2@cache", "store: redis://:hunter2${@h", "store: redis://:a${hunter2}b@h",
+           "store: [redis://:hunter2@h]", "store: !redis://:hunter2@h", "store: *hunter2",
+           "store: \"redis://:a\\~hunter2@h\"", "redis://:hunter2@h: store", "x-a: 1\nstore:redis://:hunter2@h",
+           "{store: redis://:a,hunter2,b@h}", "redis: ${WEIR_TEST_STORE}", "redis: {redis://:hunter2@h}",
+           "redis: {timeout: '${WEIR_TEST_STORE}'}", "redis: {timeout: 'redis://h?password=hunter2'}",
+           "redis: {hash_tags: 'redis://:hunter2" + std::string(100, 'x') + "@h'}",
+           with_limit("token_bucket: ${WEIR_TEST_STORE}"), with_policy("on_store_failure: ${WEIR_TEST_STORE}")}) {
+    const std::string error = error_in(yaml);
+    EXPECT_PRED_FORMAT2(IsSubstring, "f:", error) << yaml;
+    EXPECT_PRED_FORMAT2(IsNotSubstring, "hunter2", error) << yaml;
+    EXPECT_PRED_FORMAT2(IsNotSubstring, "~", error) << yaml;
+  }
+  EXPECT_PRED_FORMAT2(IsSubstring, "WEIR_TEST_UNSET", error_in("store: redis://:${WEIR_TEST_UNSET}@h"));
+  EXPECT_PRED_FORMAT2(IsNotSubstring, "hunter2", error_from([] { load_rules("redis://:hunter2@h"); }));
 }
 
 TEST(Rules, ReadsAFileAsEditorsSaveIt) {
@@ -231,16 +293,14 @@ TEST(Rules, BrokenOrHalfWrittenYamlIsRefused) {
 
 TEST(Rules, WhatThisVersionLacksIsNeverIgnored) {
   const std::string cause = "not supported by this version";
-  for (const std::string key : {"shadow", "prefetch", "reserve", "scope"}) {
+  for (const std::string key : {"shadow", "reserve"}) {
     expect_errors({{with_limit("token_bucket: 1/s\n" + key + ": x"), 6, cause}});
   }
   expect_errors({{with_limit("token_bucket: 1/s\noverrides: [{during: x}]"), 6, cause},
                  {with_limit("token_bucket: 1/s\noverrides: [{sample: x}]"), 6, cause},
                  {with_policy("breaker: {}"), 4, cause},
-                 {with_policy("on_store_failure: deny"), 4, cause},
                  {"routes: []", 1, cause},
-                 {"trusted_proxies: []", 1, cause},
-                 {"store: rediss://cache", 1, cause}});
+                 {"trusted_proxies: []", 1, cause}});
 }
 
 TEST(Rules, AFilePastALimitOfSizeIsRefused) {

@@ -37,7 +37,7 @@ class Startup(ServerTest):
         self.assert_will_not_start([], 78, "--token-file", env={"WEIR_HTTP": "0.0.0.0:0"})
 
     def test_another_store_is_refused_without_showing_its_password(self):
-        log = self.assert_will_not_start(["--store", "redis://:hunter2@127.0.0.1:1"], 78, "memory")
+        log = self.assert_will_not_start(["--store", "redis://:hunter2@127.0.0.1:1"], 69, "Redis")
         self.assertNotIn("hunter2", log)
 
     def test_bad_rules(self):

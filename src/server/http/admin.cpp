@@ -23,7 +23,7 @@ class AdminSession final : public HttpSession {
            << "# TYPE " << name << (name.ends_with("_total") ? " counter\n" : " gauge\n") << name << ' ' << value
            << '\n';
     }
-    reply(Status::ok, "text/plain; version=0.0.4; charset=utf-8", text.view());
+    reply({Status::ok, "text/plain; version=0.0.4; charset=utf-8", text.view()});
   }
 
   MetricSource metrics_;

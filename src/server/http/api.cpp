@@ -4,11 +4,12 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
+#include "server/http/acquire_job.hpp"
+#include "server/http/answers.hpp"
+#include "server/http/batch_job.hpp"
 #include "server/http/http_session.hpp"
 #include "text/words.hpp"
-#include "wire/answer.hpp"
 #include "wire/call.hpp"
 #include "wire/json_reader.hpp"
 
@@ -19,15 +20,12 @@ using wire::Call;
 using wire::Op;
 
 constexpr std::string_view api_root = "/v1/";
-constexpr std::string_view json_type = "application/json";
 
 /// What a request needs only while it is being handled, so that the connections of a thread can share it.
 struct Scratch {
   UrlDecoder url;
   wire::JsonReader json;
   wire::Decoder decoder;
-  std::string headers;
-  std::string body;
 };
 
 Scratch& thread_scratch() {
@@ -35,30 +33,46 @@ Scratch& thread_scratch() {
   return scratch;
 }
 
+/// A call that needs only the store's answer, which `respond` turns into a Response.
+template <class Value, class Respond>
+class CallJob final : public Job {
+ public:
+  CallJob(Link& link, Later<Value> later, Respond respond) : later_(std::move(later)), respond_(respond) {
+    done_ = !later_.when_ready(link.scheduler(), [this, &link] {
+      done_ = true;
+      link.resume();
+    });
+  }
+
+  [[nodiscard]] Stage stage() const override { return done_ ? Stage::done : Stage::asking; }
+  Response answer() override { return respond_(std::move(later_).get()); }
+
+ private:
+  Later<Value> later_;
+  Respond respond_;
+  bool done_ = false;
+};
+
+/// Plain acquires and peeks may be on their way to the store together. Anything else goes alone, so that it sees
+/// what came before it and is seen by what follows.
+bool goes_alone(const Call& call) {
+  return call.op != Op::peek && (call.op != Op::acquire || call.wait > Duration::zero());
+}
+
 class ApiSession final : public HttpSession {
  public:
-  ApiSession(Link& link, const Token* token, Engine& engine) : HttpSession(link, token), engine_(&engine) {}
-  ApiSession(const ApiSession&) = delete;
-  ApiSession& operator=(const ApiSession&) = delete;
-  ~ApiSession() override {
-    stop_waiting();
-    for (const Ticket ticket : unsent_tickets_)
-      engine_->release(ticket, {.outcome = Outcome::ignored, .unused = true});
-  }
+  ApiSession(Link& link, const Token* token, Engine& engine)
+      : HttpSession(link, token), engine_(&engine), unsent_(engine) {}
 
-  void interrupt(Interruption cause) override {
-    stop_waiting();
-    HttpSession::interrupt(cause);
-  }
-
-  void on_sent() override { unsent_tickets_.clear(); }
+  void on_sent() override { unsent_.mark_sent(); }
+  [[nodiscard]] bool minds_delivery() const override { return !unsent_.empty(); }
 
  private:
   void handle(const Message& message, const Target& target) override {
     if (!target.path.starts_with(api_root)) return reply_not_found(target, "; try POST /v1/acquire/POLICY");
     const std::string_view route = target.path.substr(api_root.size());
     if (route == "batch") {
-      if (expect_post()) batch(message, target);
+      if (expect_post() && take_turn()) batch(message, target);
       return;
     }
     const std::string_view name = route.substr(0, route.find('/'));
@@ -85,94 +99,54 @@ class ApiSession final : public HttpSession {
   }
 
   void perform(const Call& call) {
+    const bool alone = goes_alone(call);
+    if (alone && !take_turn()) return;
     switch (call.op) {
       case Op::acquire:
-        return acquire(call.request, call.wait);
+        return acquire(call.request, call.wait, alone);
       case Op::peek:
-        return answer(engine_->peek(call.request));
+        return await(engine_->async_peek(call.request), decision_response, alone);
       case Op::charge:
-        engine_->charge(call.request);
-        return answer_ok(true);
+        return await(engine_->async_charge(call.request), charge_response, alone);
       case Op::reset:
-        return answer_ok(engine_->reset(call.selection()));
+        return await(engine_->async_reset(call.selection()), ok_response, alone);
       case Op::pause:
-        return answer_ok(engine_->pause(call.selection(), call.length));
+        return await(engine_->async_pause(call.selection(), call.length), ok_response, alone);
       case Op::release:
-        return answer_ok(engine_->release(Ticket::parse(call.ticket), call.settlement()));
+        return await(engine_->async_release(Ticket::parse(call.ticket), call.settlement()), ok_response, alone);
       case Op::renew:
-        return answer_ok(engine_->renew(Ticket::parse(call.ticket)));
+        return await(engine_->async_renew(Ticket::parse(call.ticket)), ok_response, alone);
     }
   }
 
-  void acquire(const Request& request, Duration wait) {
-    const bool patient = wait > Duration::zero();
-    Permit permit = engine_->reserve(request, patient ? wait : forever);
-    if (patient && can_wait_for(permit.reason()) && permit.retry_after() <= wait) return queue(request, wait);
-    has_id_ = !request.id.empty();
-    const Duration delay = std::exchange(detail::ruling_of(permit).delay, Duration::zero());
-    if (delay == Duration::zero()) return deliver(permit);
-
-    delayed_ = std::make_shared<Permit>(std::move(permit));
-    cancel_delay_ = link().scheduler().after(delay, [this, delayed = std::weak_ptr(delayed_)] {
-      if (delayed.expired()) return;
-      finish_waiting(std::move(*std::exchange(delayed_, nullptr)));
-    });
-    enter(State::waiting);
+  template <class Value, class Respond>
+  void await(Later<Value> later, Respond respond, bool alone) {
+    if (!behind() && later.ready()) return reply(respond(std::move(later).get()));
+    defer(std::make_unique<CallJob<Value, Respond>>(link(), std::move(later), respond), alone);
   }
 
-  void queue(const Request& request, Duration wait) {
-    auto done = [this](Permit permit, const std::exception_ptr& failure) {
-      if (!failure) return finish_waiting(std::move(permit));
-      try {
-        std::rethrow_exception(failure);
-      } catch (const std::exception& error) {
-        reply_error(error);
+  void acquire(const Request& request, Duration wait, bool alone) {
+    Later<Permit> first_try = engine_->async_reserve(request, wait > Duration::zero() ? wait : forever);
+    if (!behind() && first_try.ready()) {
+      Permit permit = std::move(first_try).get();
+      if (AcquireJob::is_final(permit, wait)) {
+        unsent_.take(permit, !request.id.empty());
+        return reply(decision_response(permit));
       }
-      link().resume();
-    };
-    pending_ = engine_->async_decide(request, wait).start(link().scheduler(), done);
-    has_id_ = !request.id.empty();
-    enter(State::waiting);
-  }
-
-  void finish_waiting(Permit permit) {
-    if (permit.ticket() && link().client_gone()) {
-      permit.cancel();
-      enter(State::finished);
-    } else {
-      deliver(permit);
+      first_try = Later(std::move(permit));
     }
-    link().resume();
-  }
-
-  void stop_waiting() {
-    pending_ = {};
-    if (!delayed_) return;
-    cancel_delay_();
-    std::exchange(delayed_, nullptr)->cancel();
-  }
-
-  void deliver(Permit& permit) {
-    watch_ticket(permit.detach(), has_id_);
-    answer(permit);
-  }
-
-  /// A ticket that its client never gets is released, unless a retry with the same id could still fetch it.
-  void watch_ticket(const Decision& decision, bool has_id) {
-    if (decision.ticket() && !has_id) unsent_tickets_.push_back(decision.ticket());
+    defer(std::make_unique<AcquireJob>(link(), unsent_, *engine_, request, wait, std::move(first_try)), alone);
   }
 
   void batch(const Message& message, const Target& target) {
     if (!target.query.empty()) throw BadRequest("a batch takes no query; each item has its own fields");
     const auto items = scratch_->json.read_array(message.body, max_batch_items);
     check_batch(items);
-    std::string& body = scratch_->body = '[';
-    for (const wire::Fields item : items) {
-      if (body.size() > 1) body += ',';
-      append_item_answer(body, scratch_->decoder.decode_item(item).request);
-    }
-    body += ']';
-    reply(Status::ok, json_type, body);
+    const Batch together;
+    auto job = std::make_unique<BatchJob>(link(), unsent_, *engine_);
+    for (const wire::Fields item : items) job->add(scratch_->decoder.decode_item(item).request);
+    job->collect();
+    defer(std::move(job), true);
   }
 
   /// Before anything is charged.
@@ -186,45 +160,9 @@ class ApiSession final : public HttpSession {
     }
   }
 
-  void append_item_answer(std::string& out, const Request& request) {
-    try {
-      const Decision decision = engine_->decide(request);
-      watch_ticket(decision, !request.id.empty());
-      append_decision(out, decision);
-    } catch (const Error& error) {
-      out += R"({"allowed":false,"error":)";
-      append_problem(out, status_of(error), error.what());
-      out += '}';
-    }
-  }
-
-  static void append_decision(std::string& out, const Decision& decision) {
-    wire::append_answer(out, decision, decision.ticket() ? decision.ticket().text() : std::string());
-  }
-
-  void answer(const Decision& decision) {
-    scratch_->headers.clear();
-    scratch_->body.clear();
-    append_limit_headers(scratch_->headers, decision);
-    append_decision(scratch_->body, decision);
-    reply(status_of(decision), json_type, scratch_->body, scratch_->headers);
-  }
-
-  void answer_ok(bool ok) {
-    scratch_->body.clear();
-    wire::append_ok(scratch_->body, ok);
-    reply(Status::ok, json_type, scratch_->body);
-  }
-
   Engine* engine_;
   Scratch* scratch_ = &thread_scratch();
-  std::vector<Ticket> unsent_tickets_;
-
-  // While waiting: either a place in the queue, or a grant whose delay is being sat out.
-  Pending pending_;
-  std::shared_ptr<Permit> delayed_;
-  Scheduler::Task cancel_delay_;
-  bool has_id_ = false;
+  UnsentTickets unsent_;
 };
 
 }  // namespace

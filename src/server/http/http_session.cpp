@@ -1,14 +1,12 @@
 #include "server/http/http_session.hpp"
 
 #include <string>
+#include <utility>
 
 #include "text/words.hpp"
-#include "wire/answer.hpp"
 
 namespace weir::server::http {
 namespace {
-
-constexpr std::string_view retry_soon = "Retry-After: 1\r\n";
 
 bool is_health_check(const Target& target) { return target.path == "/healthz" || target.path == "/readyz"; }
 
@@ -16,8 +14,14 @@ bool is_health_check(const Target& target) { return target.path == "/healthz" ||
 
 std::size_t HttpSession::consume(std::string_view input) {
   // Some clients end a body with a line break that its length does not count. It starts no request.
-  if (state() == State::idle && (input.front() == '\r' || input.front() == '\n')) return 1;
-  enter(State::receiving);
+  if (reading_ == State::idle && (input.front() == '\r' || input.front() == '\n')) return 1;
+  reading_ = State::receiving;
+  const std::size_t used = parse(input);
+  update_state();
+  return used;
+}
+
+std::size_t HttpSession::parse(std::string_view input) {
   const bool in_header = !parser_.header_done();
   std::size_t used = 0;
   try {
@@ -31,7 +35,7 @@ std::size_t HttpSession::consume(std::string_view input) {
   }
   if (in_header && parser_.header_done()) {
     if (!admit()) return used;
-    if (parser_.message().expects_continue && !parser_.done()) link_->output() += "HTTP/1.1 100 Continue\r\n\r\n";
+    if (parser_.message().expects_continue && !parser_.done()) output() += "HTTP/1.1 100 Continue\r\n\r\n";
   }
   if (parser_.done()) dispatch();
   return used;
@@ -58,20 +62,56 @@ void HttpSession::dispatch() {
     if (!is_health_check(target)) {
       handle(parser_.message(), target);
     } else if (expect_get()) {
-      reply(Status::ok, "text/plain", "ok\n");
+      reply({Status::ok, "text/plain", "ok\n"});
     }
   } catch (const std::exception& error) {
-    reply_error(error);
+    append_error_reply(output(), framing(), error);
+    end_request();
   }
 }
 
+bool HttpSession::take_turn() {
+  postponed_ = behind();
+  return !postponed_;
+}
+
+void HttpSession::defer(std::unique_ptr<Job> job, bool alone) {
+  backlog_.add(std::move(job), framing(), alone);
+  end_request();
+  backlog_.write_ready(link_->output());
+}
+
+void HttpSession::catch_up() {
+  backlog_.write_ready(link_->output());
+  if (!interruption_) {
+    if (!behind() && std::exchange(postponed_, false)) dispatch();
+  } else if (backlog_.first_is_waiting()) {
+    backlog_.clear();
+    reading_ = State::receiving;  // an answer is owed
+  }
+  if (interruption_ && !behind() && reading_ != State::finished) stop(*interruption_);
+  update_state();
+}
+
 void HttpSession::interrupt(Interruption cause) {
+  interruption_ = cause;
+  catch_up();
+}
+
+void HttpSession::update_state() {
+  if (!behind()) return enter(reading_);
+  if (backlog_.first_is_waiting()) return enter(State::waiting);
+  const bool open = backlog_.has_room() && reading_ != State::finished && !postponed_ && !interruption_;
+  enter(open ? State::overlapping : State::asking);
+}
+
+void HttpSession::stop(Interruption cause) {
   if (cause == Interruption::slow_client) {
     refuse(Status::request_timeout, "the request took too long to arrive");
   } else if (cause == Interruption::too_many_connections) {
     refuse(Status::unavailable, "the server has too many connections", retry_soon);
-  } else if (state() == State::idle) {
-    enter(State::finished);
+  } else if (reading_ == State::idle) {
+    reading_ = State::finished;
   } else {
     refuse(Status::unavailable, "the server is shutting down", retry_soon);
   }
@@ -82,38 +122,26 @@ void HttpSession::refuse(Status status, std::string_view detail, std::string_vie
   reply_problem(status, detail, headers);
 }
 
-void HttpSession::reply(Status status, std::string_view type, std::string_view body, std::string_view headers) {
+Framing HttpSession::framing() const {
   const Message& message = parser_.message();
-  const bool last = closing_ || !message.keep_alive;
-  std::string& out = link_->output();
-  out += "HTTP/1.1 ";
-  out += status_text(status);
-  out += "\r\nContent-Type: ";
-  out += type;
-  out += "\r\nContent-Length: ";
-  wire::append_number(out, std::ssize(body));
-  out += "\r\n";
-  out += headers;
-  if (last) {
-    out += "Connection: close\r\n";
-  } else if (message.http10) {
-    out += "Connection: keep-alive\r\n";
-  }
-  out += "\r\n";
-  if (message.method != Message::Method::head) out += body;
+  return {.last = closing_ || !message.keep_alive,
+          .http10 = message.http10,
+          .head = message.method == Message::Method::head};
+}
+
+void HttpSession::end_request() {
+  reading_ = framing().last ? State::finished : State::idle;
   parser_.reset();
-  enter(last ? State::finished : State::idle);
+}
+
+void HttpSession::reply(const Response& response) {
+  append_reply(output(), framing(), response);
+  end_request();
 }
 
 void HttpSession::reply_problem(Status status, std::string_view detail, std::string_view headers) {
-  std::string body;
-  append_problem(body, status, detail);
-  reply(status, "application/problem+json", body, headers);
-}
-
-void HttpSession::reply_error(const std::exception& error) {
-  const Status status = status_of(error);
-  reply_problem(status, error.what(), status == Status::unavailable ? retry_soon : "");
+  append_problem_reply(output(), framing(), status, detail, headers);
+  end_request();
 }
 
 void HttpSession::reply_not_found(const Target& target, std::string_view hint) {

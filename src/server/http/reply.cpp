@@ -31,6 +31,36 @@ void append_name(std::string& out, std::string_view name) {
 
 }  // namespace
 
+void append_reply(std::string& out, Framing framing, const Response& response) {
+  out += "HTTP/1.1 ";
+  out += status_text(response.status);
+  out += "\r\nContent-Type: ";
+  out += response.type;
+  out += "\r\nContent-Length: ";
+  append_number(out, std::ssize(response.body));
+  out += "\r\n";
+  out += response.headers;
+  if (framing.last) {
+    out += "Connection: close\r\n";
+  } else if (framing.http10) {
+    out += "Connection: keep-alive\r\n";
+  }
+  out += "\r\n";
+  if (!framing.head) out += response.body;
+}
+
+void append_problem_reply(std::string& out, Framing framing, Status status, std::string_view detail,
+                          std::string_view headers) {
+  std::string body;
+  append_problem(body, status, detail);
+  append_reply(out, framing, {status, "application/problem+json", body, headers});
+}
+
+void append_error_reply(std::string& out, Framing framing, const std::exception& error) {
+  const Status status = status_of(error);
+  append_problem_reply(out, framing, status, error.what(), status == Status::unavailable ? retry_soon : "");
+}
+
 Status status_of(const Decision& decision) {
   switch (decision.reason()) {
     case Reason::none:
@@ -55,6 +85,7 @@ Status status_of(const std::exception& error) {
   if (dynamic_cast<const TooLarge*>(&error) != nullptr) return Status::too_large;
   if (dynamic_cast<const BadRequest*>(&error) != nullptr) return Status::bad_request;
   if (dynamic_cast<const StoreFull*>(&error) != nullptr) return Status::unavailable;
+  if (dynamic_cast<const StoreDown*>(&error) != nullptr) return Status::unavailable;
   return Status::internal_error;
 }
 
@@ -89,7 +120,8 @@ void append_problem(std::string& out, Status status, std::string_view detail) {
 
 void append_limit_headers(std::string& out, const Decision& decision) {
   const Reason reason = decision.reason();
-  const bool retry = reason == Reason::rate || reason == Reason::paused || reason == Reason::overload;
+  const bool retry = reason == Reason::rate || reason == Reason::paused || reason == Reason::overload ||
+                     reason == Reason::store_down;
   const std::int64_t retry_after = std::max<std::int64_t>(whole_seconds(decision.retry_after()), 1);
   if (retry) {
     out += "Retry-After: ";

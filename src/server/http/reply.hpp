@@ -23,6 +23,28 @@ enum class Status : std::uint16_t {
   unavailable = 503
 };
 
+/// A reply's content. It views its text.
+struct Response {
+  Status status;
+  std::string_view type;
+  std::string_view body;
+  std::string_view headers{};
+};
+
+/// What a request, or the connection, asks of the form of a reply.
+struct Framing {
+  bool last = false;  ///< the connection closes after it
+  bool http10 = false;
+  bool head = false;
+};
+
+inline constexpr std::string_view retry_soon = "Retry-After: 1\r\n";
+
+void append_reply(std::string& out, Framing framing, const Response& response);
+void append_problem_reply(std::string& out, Framing framing, Status status, std::string_view detail,
+                          std::string_view headers);
+void append_error_reply(std::string& out, Framing framing, const std::exception& error);
+
 Status status_of(const Decision& decision);
 Status status_of(const std::exception& error);
 

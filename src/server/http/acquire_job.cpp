@@ -1,0 +1,75 @@
+#include "server/http/acquire_job.hpp"
+
+#include <utility>
+
+namespace weir::server::http {
+namespace {
+
+bool worth_queueing(const Decision& decision, Duration wait) {
+  return wait > Duration::zero() && can_wait_for(decision.reason()) && decision.retry_after() <= wait;
+}
+
+}  // namespace
+
+bool AcquireJob::is_final(const Decision& decision, Duration wait) {
+  return decision.delay() == Duration::zero() && !worth_queueing(decision, wait);
+}
+
+AcquireJob::AcquireJob(Link& link, UnsentTickets& unsent, Engine& engine, const Request& request, Duration wait,
+                       Later<Permit> first_try)
+    : link_(&link), unsent_(&unsent), wait_(wait), has_id_(!request.id.empty()), first_try_(std::move(first_try)) {
+  if (wait > Duration::zero()) second_try_ = engine.async_decide(request, wait);  // copies the request, and no more
+  const auto answered = [this] {
+    take_first_try();
+    link_->resume();
+  };
+  if (!first_try_.when_ready(link.scheduler(), answered)) take_first_try();
+}
+
+AcquireJob::~AcquireJob() {
+  if (cancel_delay_) (*cancel_delay_)();
+  permit_.cancel();
+}
+
+void AcquireJob::take_first_try() {
+  stage_ = Stage::done;
+  try {
+    permit_ = std::move(first_try_).get();
+    if (worth_queueing(permit_, wait_)) return queue();
+    const Duration delay = std::exchange(detail::ruling_of(permit_).delay, Duration::zero());
+    if (delay > Duration::zero()) sit_out(delay);
+  } catch (const std::exception&) {
+    error_ = std::current_exception();
+  }
+}
+
+void AcquireJob::queue() {
+  pending_ = std::move(*second_try_).start(link_->scheduler(), [this](Permit permit, std::exception_ptr error) {
+    permit_ = std::move(permit);
+    error_ = std::move(error);
+    finish();
+  });
+  stage_ = Stage::waiting;
+}
+
+void AcquireJob::sit_out(Duration delay) {
+  cancel_delay_ = std::make_shared<Scheduler::Task>([] {});
+  *cancel_delay_ = link_->scheduler().after(delay, [this, alive = std::weak_ptr(cancel_delay_)] {
+    if (!alive.expired()) finish();
+  });
+  stage_ = Stage::waiting;
+}
+
+void AcquireJob::finish() {
+  stage_ = Stage::done;
+  link_->resume();
+}
+
+Response AcquireJob::answer() {
+  if (error_) std::rethrow_exception(error_);
+  Permit permit = std::move(permit_);
+  unsent_->take(permit, has_id_);
+  return decision_response(permit);
+}
+
+}  // namespace weir::server::http

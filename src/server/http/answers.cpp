@@ -1,0 +1,56 @@
+#include "server/http/answers.hpp"
+
+#include <tuple>
+
+#include "wire/answer.hpp"
+
+namespace weir::server::http {
+namespace {
+
+struct Draft {
+  std::string headers;
+  std::string body;
+};
+
+Draft& blank_draft() {
+  thread_local Draft draft;
+  draft.headers.clear();
+  draft.body.clear();
+  return draft;
+}
+
+Response done_response(bool ok, bool degraded) {
+  std::string& body = blank_draft().body;
+  wire::append_ok(body, ok, degraded);
+  return {Status::ok, json_type, body};
+}
+
+}  // namespace
+
+Response decision_response(const Decision& decision) {
+  Draft& draft = blank_draft();
+  append_limit_headers(draft.headers, decision);
+  append_decision(draft.body, decision);
+  return {status_of(decision), json_type, draft.body, draft.headers};
+}
+
+Response ok_response(bool ok) { return done_response(ok, false); }
+Response charge_response(const Decision& decision) { return done_response(true, decision.degraded()); }
+
+void append_decision(std::string& out, const Decision& decision) {
+  wire::append_answer(out, decision, decision.ticket() ? decision.ticket().text() : std::string());
+}
+
+UnsentTickets::~UnsentTickets() {
+  const Batch batch;
+  for (const Ticket ticket : tickets_) {
+    std::ignore = engine_->async_release(ticket, {.outcome = Outcome::ignored, .unused = true});
+  }
+}
+
+void UnsentTickets::take_all(UnsentTickets& other) {
+  tickets_.insert(tickets_.end(), other.tickets_.begin(), other.tickets_.end());
+  other.tickets_.clear();
+}
+
+}  // namespace weir::server::http

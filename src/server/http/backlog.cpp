@@ -1,0 +1,34 @@
+#include "server/http/backlog.hpp"
+
+#include <utility>
+
+namespace weir::server::http {
+
+void Backlog::add(std::unique_ptr<Job> job, Framing framing, bool alone) {
+  entries_.push_back({std::move(job), framing, alone});
+}
+
+void Backlog::write_ready(std::string& out) {
+  for (; !empty() && entries_.front().job->stage() == Job::Stage::done; entries_.pop_front()) {
+    const Entry& first = entries_.front();
+    try {
+      append_reply(out, first.framing, first.job->answer());
+    } catch (const std::exception& error) {
+      append_error_reply(out, first.framing, error);
+    }
+  }
+  if (empty()) out += std::exchange(tail_, {});
+}
+
+void Backlog::clear() {
+  entries_.clear();
+  tail_.clear();
+}
+
+bool Backlog::has_room() const {
+  return empty() || (entries_.size() < max_jobs && !entries_.back().alone && tail_.empty());
+}
+
+bool Backlog::first_is_waiting() const { return !empty() && entries_.front().job->stage() == Job::Stage::waiting; }
+
+}  // namespace weir::server::http

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <string>
+#include <vector>
+
+#include "server/http/answers.hpp"
+#include "server/http/backlog.hpp"
+#include "server/session.hpp"
+#include "weir/engine.hpp"
+
+namespace weir::server::http {
+
+/// The acquires of one /v1/batch. All go to the store together, and their answers are written in order.
+class BatchJob final : public Job {
+ public:
+  BatchJob(Link& link, UnsentTickets& unsent, Engine& engine)
+      : link_(&link), unsent_(&unsent), engine_(&engine), tickets_(engine) {}
+
+  void add(const Request& request);
+  /// Call it after the last add().
+  void collect();
+
+  [[nodiscard]] Stage stage() const override { return next_ == items_.size() ? Stage::done : Stage::asking; }
+  Response answer() override;
+
+ private:
+  struct Item {
+    Later<Permit> permit;
+    std::exception_ptr error;
+    bool has_id = false;
+  };
+
+  [[nodiscard]] Item submit(const Request& request) const;
+  void write(Item& item);
+
+  Link* link_;
+  UnsentTickets* unsent_;
+  Engine* engine_;
+  UnsentTickets tickets_;  ///< those in body_
+  std::string body_ = "[";
+  std::vector<Item> items_;  ///< from the first that was not ready at once
+  std::size_t next_ = 0;
+};
+
+}  // namespace weir::server::http
