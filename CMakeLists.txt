@@ -1,20 +1,27 @@
 cmake_minimum_required(VERSION 3.25)
 project(weir VERSION 0.1.0 DESCRIPTION "An exact rate and concurrency limiter" LANGUAGES CXX)
 
+set(weir_from_source ON)
+include(cmake/RedisDependencies.cmake)
 include(cmake/RulesDependencies.cmake)
 
 option(WEIR_BUILD_SERVER "Build the weir binary" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_BUILD_RULES "Insist on weir::rules, which is otherwise built when its dependencies are there" OFF)
+option(WEIR_BUILD_REDIS "Insist on weir::redis, likewise" OFF)
 option(WEIR_BUILD_TESTS "Build the tests and examples" OFF)
 option(WEIR_BUILD_BENCH "Build the benchmarks" OFF)
 option(WEIR_TEST_PACKAGE "Test that other projects can use weir" OFF)
 option(WEIR_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 
-if(NOT weir_rules_missing)
-  set(WEIR_BUILD_RULES ON)
-elseif(WEIR_BUILD_RULES OR WEIR_BUILD_SERVER OR WEIR_BUILD_TESTS)
-  message(FATAL_ERROR "weir::rules needs ${weir_rules_missing}. On Debian, run scripts/install-packages build.")
-endif()
+foreach(library rules redis)
+  string(TOUPPER WEIR_BUILD_${library} wanted)
+  if(NOT weir_${library}_missing)
+    set(${wanted} ON)
+  elseif(${wanted} OR WEIR_BUILD_SERVER OR WEIR_BUILD_TESTS)
+    message(FATAL_ERROR
+      "weir::${library} needs ${weir_${library}_missing}. On Debian, run scripts/install-packages build.")
+  endif()
+endforeach()
 
 include(cmake/Targets.cmake)
 

@@ -1,5 +1,5 @@
-# find_package(weir) gives weir::core, and weir::rules where yaml-cpp and cctz are there.
-# find_package(weir COMPONENTS rules) insists on both.
+# find_package(weir) gives weir::core, weir::rules where yaml-cpp and cctz are there, and weir::redis where hiredis
+# and OpenSSL are. find_package(weir COMPONENTS rules redis) insists on them.
 
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
@@ -8,6 +8,11 @@ include(${CMAKE_CURRENT_LIST_DIR}/weir-core.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/RulesDependencies.cmake)
 if(NOT weir_rules_missing)
   include(${CMAKE_CURRENT_LIST_DIR}/weir-rules.cmake OPTIONAL)
+endif()
+
+include(${CMAKE_CURRENT_LIST_DIR}/RedisDependencies.cmake)
+if(NOT weir_redis_missing)
+  include(${CMAKE_CURRENT_LIST_DIR}/weir-redis.cmake OPTIONAL)
 endif()
 
 foreach(weir_component IN LISTS weir_FIND_COMPONENTS)

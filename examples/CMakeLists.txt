@@ -17,3 +17,6 @@ weir_example(coroutine LIBRARIES weir::core Boost::headers
   PRINTS "page 1\npage 2\npage 3\npage 4")
 weir_example(policies LIBRARIES weir::rules ARGUMENTS ${CMAKE_CURRENT_SOURCE_DIR}/policies.yaml
   PRINTS "acme: answered\nacme: answered\nacme: rate, by tokens\nglobex: answered")
+weir_example(shared_slots LIBRARIES weir::redis weir::rules ARGUMENTS ${CMAKE_CURRENT_SOURCE_DIR}/redis.yaml
+  PRINTS "job 1 begins\njob 1 ends")
+set_tests_properties(example.shared_slots PROPERTIES ENVIRONMENT REDIS_URL=memory)

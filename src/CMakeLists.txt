@@ -56,8 +56,11 @@ if(WEIR_BUILD_RULES)
   add_subdirectory(rules)
 endif()
 
-if(WEIR_BUILD_SERVER)
+if(WEIR_BUILD_REDIS)
   add_subdirectory(redis)
+endif()
+
+if(WEIR_BUILD_SERVER)
   add_subdirectory(wire)
   add_subdirectory(replay)
   add_subdirectory(server)

@@ -1,4 +1,4 @@
-# A project of someone else's, which builds two of the examples against weir.
+# A project of someone else's, which builds three of the examples against weir.
 cmake_minimum_required(VERSION 3.25)
 project(consumer LANGUAGES CXX)
 
@@ -14,4 +14,9 @@ target_link_libraries(limiter PRIVATE weir::core)
 if(TARGET weir::rules)
   add_executable(policies ${WEIR_SOURCE}/examples/policies.cpp)
   target_link_libraries(policies PRIVATE weir::rules)
+endif()
+
+if(TARGET weir::redis)
+  add_executable(shared_slots ${WEIR_SOURCE}/examples/shared_slots.cpp)
+  target_link_libraries(shared_slots PRIVATE weir::redis weir::rules)
 endif()
