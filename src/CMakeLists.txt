@@ -28,6 +28,7 @@ add_library(weir_core STATIC
   memory/decide.cpp
   memory/decide_quickly.cpp
   memory/memory_backend.cpp
+  memory/memos.cpp
   memory/page_pool.cpp
   memory/rule_book.cpp
   memory/shard.cpp

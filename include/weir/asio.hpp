@@ -6,6 +6,7 @@
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/prefer.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/strand.hpp>
@@ -15,6 +16,7 @@
 #include <memory>
 #include <utility>
 
+#include "weir/later.hpp"
 #include "weir/wait.hpp"
 
 namespace weir {
@@ -32,6 +34,11 @@ class AsioScheduler final : public Scheduler {
       if (!cancelled) task();
     });
     return [timer] { timer->cancel(); };
+  }
+
+  std::shared_ptr<void> keep_running() override {
+    return std::make_shared<boost::asio::any_io_executor>(
+        boost::asio::prefer(executor_, boost::asio::execution::outstanding_work_t::tracked));
   }
 
  private:
@@ -57,15 +64,40 @@ inline boost::asio::awaitable<Permit> wait_on_strand(Acquisition acquisition) {
   co_return std::move(result);
 }
 
+template <class Value>
+boost::asio::awaitable<Value> wait_on_strand(Later<Value> moved) {
+  namespace asio = boost::asio;
+  AsioScheduler scheduler(co_await asio::this_coro::executor);
+  asio::steady_timer finished(co_await asio::this_coro::executor, asio::steady_timer::time_point::max());
+  Later<Value> later = std::move(moved);  // so that it ends before the scheduler
+  if (later.when_ready(scheduler, [&finished] { finished.cancel(); })) {
+    boost::system::error_code woken;
+    co_await finished.async_wait(asio::redirect_error(asio::use_awaitable, woken));
+  }
+  if (!later.ready()) throw boost::system::system_error(asio::error::operation_aborted);
+  co_return std::move(later).get();
+}
+
+template <class Value, class Awaited>
+boost::asio::awaitable<Value> on_own_strand(Awaited awaited) {
+  namespace asio = boost::asio;
+  const auto strand = asio::make_strand(co_await asio::this_coro::executor);
+  auto waiting = wait_on_strand(std::move(awaited));
+  co_return co_await asio::co_spawn(strand, std::move(waiting), asio::use_awaitable);
+}
+
 }  // namespace detail
 
 /// `co_await weir::on_asio(limiter.async_acquire())` in an Asio coroutine, on any executor. Asio's cancellation
 /// ends the wait.
 inline boost::asio::awaitable<Permit> on_asio(Acquisition acquisition) {
-  namespace asio = boost::asio;
-  const auto strand = asio::make_strand(co_await asio::this_coro::executor);
-  auto waiting = detail::wait_on_strand(std::move(acquisition));
-  co_return co_await asio::co_spawn(strand, std::move(waiting), asio::use_awaitable);
+  return detail::on_own_strand<Permit>(std::move(acquisition));
+}
+
+/// `co_await weir::on_asio(engine.async_peek(request))`. Asio's cancellation throws `operation_aborted`.
+template <class Value>
+boost::asio::awaitable<Value> on_asio(Later<Value> later) {
+  return detail::on_own_strand<Value>(std::move(later));
 }
 
 }  // namespace weir

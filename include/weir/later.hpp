@@ -40,6 +40,7 @@ class Promise : public std::enable_shared_from_this<Promise> {
   bool abandoned_ = false;
   Scheduler* scheduler_ = nullptr;
   Scheduler::Task task_;
+  std::shared_ptr<void> keep_running_;
 };
 
 /// Where calls to a store gather until they are sent.

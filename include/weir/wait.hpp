@@ -47,6 +47,8 @@ class Scheduler {
   /// Runs `task` after `delay`, never inside this call, and returns a function that cancels it.
   /// A cancelled task that runs all the same does no harm.
   virtual Task after(Duration delay, Task task) = 0;
+  /// A post() is to come from another thread. A loop that ends when it has no work must go on while this lives.
+  virtual std::shared_ptr<void> keep_running() { return nullptr; }
 };
 
 namespace detail {

@@ -66,6 +66,7 @@ Pending Acquisition::start(Scheduler& scheduler, Callback done) && {
 }
 
 Permit Acquisition::get() && {
+  errand_->blocking = true;
   BlockingScheduler scheduler;
   std::optional<Permit> result;
   std::exception_ptr failure;

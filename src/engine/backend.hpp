@@ -15,6 +15,7 @@
 namespace weir::detail {
 
 class Hasher;
+class SharedBackend;
 
 /// What one request wants of one limit.
 struct Claim {
@@ -56,10 +57,28 @@ struct Judgement {
   Grant* grant = nullptr;    ///< for a permit, which must hand it to finish()
 };
 
+/// Where a refused request would wait, and for how long.
+struct Setback {
+  void note(const Judgement& judgement, std::span<const Claim> claims) {
+    recheck = judgement.recheck;
+    too_late = judgement.too_late;
+    if (claims.empty()) return;
+    line = claims[judgement.deciding].key;
+    cost = claims[judgement.deciding].cost;
+    behind_others = claims[judgement.deciding].ahead > 0;
+  }
+
+  Micros recheck = 0;
+  bool too_late = false;
+  bool behind_others = false;
+  Fingerprint line;
+  std::int64_t cost = 0;
+};
+
 /// Keys that now have more room, so that their waiters should look again.
 using Freed = InlineList<Fingerprint, bounds::max_limits>;
 
-/// What the engine needs of a store. Each call is atomic.
+/// What the engine needs of any store, which is either a LocalBackend or a SharedBackend.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -70,6 +89,12 @@ class Backend {
   /// Makes `specs` the rules in force, and returns their Rules in the same order.
   virtual std::vector<const Rule*> adopt(std::span<const RuleSpec> specs) = 0;
 
+  virtual SharedBackend* shared() { return nullptr; }
+};
+
+/// A store that answers at once. Each call is atomic.
+class LocalBackend : public Backend {
+ public:
   virtual void decide(const Order& order, Judgement& judgement) = 0;
   virtual void finish(Grant* grant, const Settlement* settlement, Freed& freed) = 0;
   virtual bool release(Ticket ticket, const Settlement& settlement, Freed& freed) = 0;

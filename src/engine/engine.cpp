@@ -1,140 +1,84 @@
 #include "weir/engine.hpp"
 
 #include <algorithm>
-#include <array>
-#include <atomic>
-#include <mutex>
 #include <utility>
 
+#include "engine/engine_core.hpp"
 #include "engine/errand.hpp"
 #include "engine/owned_request.hpp"
-#include "engine/policy_set.hpp"
-#include "engine/request_checks.hpp"
-#include "engine/thread_cache.hpp"
 
 namespace weir {
 namespace detail {
-
-class EngineCore final : public Issuer {
- public:
-  EngineCore(Store store, EngineOptions options)
-      : store_(std::move(store)), backend_(store_.backend()), room_(options.max_waiters) {}
-
-  Backend& backend() { return backend_; }
-  WaitRoom& room() { return room_; }
-
-  void reload(const std::vector<Policy>& policies) {
-    const std::lock_guard one_at_a_time(reloading_);
-    auto edition = std::make_shared<const PolicySet>(policies, backend_);
-    {
-      const std::lock_guard lock(publishing_);
-      published_.swap(edition);
-      current_ = published_.get();
-    }
-    room_.call_everyone();
-  }
-
-  /// Valid until this thread's next call. Each thread keeps its own reference, so requests share no counter.
-  const PolicySet& policies() {
-    auto& kept = ThreadCache<std::array<std::shared_ptr<const PolicySet>, 8>>::get()[cache_place_];
-    if (kept.get() != current_.load(std::memory_order_acquire)) [[unlikely]] {
-      const auto stale = std::move(kept);
-      const std::lock_guard lock(publishing_);
-      kept = published_;
-    }
-    return *kept;
-  }
-
-  void judge(const Request& request, Order& order, Judgement& judgement, const Seat* seat = nullptr) {
-    if (!policies().resolve(request, order)) {
-      judgement.ruling.reason = Reason::blocked;
-      return;
-    }
-    const auto lock = room_.make_way(order.claims, request.priority, seat);
-    backend_.decide(order, judgement);
-  }
-
-  Decision decide(const Request& request, Terms terms) {
-    Order order{.terms = terms};
-    Decision decision{Ruling{}};
-    Judgement judgement{ruling_of(decision)};
-    judge(request, order, judgement);
-    return decision;
-  }
-
-  Judgement acquire(const Request& request, Order& order, Permit& permit, const Seat* seat = nullptr) {
-    Judgement judgement{ruling_of(permit)};
-    judge(request, order, judgement, seat);
-    if (judgement.grant != nullptr) issue(permit, {.record = judgement.grant});
-    // A ticket with an id stays, since its caller may ask for it again.
-    if (permit.ticket() && !order.id) issue(permit, {permit.ticket().low, permit.ticket().high});
-    return judgement;
-  }
-
-  bool release(Ticket ticket, const Settlement& settlement) {
-    check_settlement(settlement);
-    Freed freed;
-    const bool released = ticket && backend_.release(ticket, settlement, freed);
-    room_.call_first(freed);
-    return released;
-  }
-
-  void take_back(Holding holding, const Settlement* settlement) override {
-    if (holding.record == nullptr) {
-      release({holding.low, holding.high}, settlement == nullptr ? Settlement{} : *settlement);
-      return;
-    }
-    if (settlement != nullptr) check_settlement(*settlement);
-    Freed freed;
-    backend_.finish(static_cast<Grant*>(holding.record), settlement, freed);
-    room_.call_first(freed);
-  }
-
- private:
-  static std::size_t next_cache_place() {
-    static std::atomic<std::size_t> engines{0};
-    return engines++ % 8;
-  }
-
-  Store store_;
-  Backend& backend_;
-  std::size_t cache_place_ = next_cache_place();
-  std::atomic<const PolicySet*> current_{nullptr};
-  WaitRoom room_;
-  std::mutex reloading_;
-  std::mutex publishing_;
-  std::shared_ptr<const PolicySet> published_;
-};
-
 namespace {
 
 class PolicyErrand final : public Errand {
  public:
   PolicyErrand(EngineCore& core, const Request& request, Holder holder)
-      : Errand(core.room(), core.backend().timeline(), request.priority),
-        core_(core),
-        request_(request),
-        holder_(holder) {}
+      : Errand(core.room(), core.timeline(), request.priority), core_(core), request_(request), holder_(holder) {
+    shared = core.shared() != nullptr;
+  }
 
   Attempt attempt(const Seat* seat, Micros max_delay) override {
-    Order order{.terms = {.holder = holder_, .cancellable = true, .max_delay = max_delay}};
+    Order order{.terms = terms(max_delay)};
     Attempt attempt;
-    attempt.note(core_.acquire(request_.view(), order, attempt.permit, seat), order);
+    const Judgement judgement = core_.acquire(request_.view(), order, attempt.permit, seat);
+    attempt.note(judgement, order.claims);
     return attempt;
   }
 
+  std::shared_ptr<Inquiry> inquire(const Seat* seat, Micros max_delay) override {
+    return core_.inquire(request_.view(), terms(max_delay), blocking, seat);
+  }
+
  private:
+  [[nodiscard]] Terms terms(Micros max_delay) const {
+    return {.holder = holder_, .cancellable = true, .max_delay = max_delay};
+  }
+
   EngineCore& core_;
   OwnedRequest request_;
   Holder holder_;
 };
 
+constexpr Terms to_decide{.holder = Holder::ticket, .max_delay = never};
+constexpr Terms to_peek{.action = Action::peek, .holder = Holder::ticket, .max_delay = never};
+constexpr Terms to_charge{.action = Action::charge};
+
+Terms to_reserve(Duration max_delay) {
+  return {
+      .holder = Holder::ticket, .cancellable = true, .max_delay = std::clamp(max_delay.count(), Micros{0}, never)};
+}
+
+[[gnu::noinline]] Permit await_permit(EngineCore& core, const Request& request, Terms terms) {
+  return blocking([&] { return Later<Permit>(core.inquire(request, terms, true)); });
+}
+
+[[gnu::always_inline]] inline Permit permit_now(EngineCore& core, const Request& request, Terms terms) {
+  Order order{.terms = terms};
+  Permit permit{Ruling{}};
+  core.acquire(request, order, permit);
+  return permit;
+}
+
+Decision decision_now(EngineCore& core, const Request& request, Terms terms) {
+  return core.shared() != nullptr ? await_permit(core, request, terms).detach() : core.decide(request, terms);
+}
+
+Later<Decision> decision_later(EngineCore& core, const Request& request, Terms terms) {
+  if (core.shared() != nullptr) return Later<Decision>(core.inquire(request, terms, false));
+  return Later(core.decide(request, terms));
+}
+
 }  // namespace
 }  // namespace detail
 
-using detail::Action;
+using detail::await_permit;
+using detail::blocking;
+using detail::Claim;
+using detail::decision_later;
+using detail::decision_now;
 using detail::Holder;
-using detail::Order;
+using detail::permit_now;
 
 Engine::Engine(const std::vector<Policy>& policies, Store store, EngineOptions options)
     : core_(std::make_unique<detail::EngineCore>(std::move(store), options)) {
@@ -147,10 +91,8 @@ Engine::~Engine() = default;
 void Engine::reload(const std::vector<Policy>& policies) { core_->reload(policies); }
 
 Permit Engine::try_acquire(const Request& request) {
-  Order order;
-  Permit permit{detail::Ruling{}};
-  core_->acquire(request, order, permit);
-  return permit;
+  if (core_->shared() != nullptr) return await_permit(*core_, request, {});
+  return permit_now(*core_, request, {});
 }
 
 Permit Engine::acquire(const Request& request) { return detail::granted_or_thrown(acquire(request, {})); }
@@ -164,56 +106,72 @@ Acquisition Engine::async_acquire(const Request& request, Wait wait) {
   return {std::make_unique<detail::PolicyErrand>(*core_, request, Holder::permit), std::move(wait)};
 }
 
-Decision Engine::decide(const Request& request) {
-  return core_->decide(request, {.holder = Holder::ticket, .max_delay = detail::never});
-}
-
-Permit Engine::reserve(const Request& request, Duration max_delay) {
-  const detail::Micros longest = std::clamp(max_delay.count(), detail::Micros{0}, detail::never);
-  Order order{.terms = {.holder = Holder::ticket, .cancellable = true, .max_delay = longest}};
-  Permit permit{detail::Ruling{}};
-  core_->acquire(request, order, permit);
-  return permit;
-}
-
 Acquisition Engine::async_decide(const Request& request, Wait wait) {
   return {std::make_unique<detail::PolicyErrand>(*core_, request, Holder::ticket), std::move(wait)};
 }
 
-bool Engine::release(Ticket ticket, const Settlement& settlement) { return core_->release(ticket, settlement); }
-bool Engine::renew(Ticket ticket) { return ticket && core_->backend().renew(ticket); }
-
-Decision Engine::peek(const Request& request) {
-  return core_->decide(request, {.action = Action::peek, .holder = Holder::ticket, .max_delay = detail::never});
-}
-
-Decision Engine::charge(const Request& request) { return core_->decide(request, {.action = Action::charge}); }
-
-bool Engine::reset(const Selection& selection) {
-  const std::vector<detail::Claim> claims = core_->policies().select(selection);
-  core_->backend().reset(claims);
-  for (const detail::Claim& claim : claims) core_->room().call_first({&claim.key, 1});
-  return !claims.empty();
-}
-
-bool Engine::pause(const Selection& selection, Duration length) {
-  const std::vector<detail::Claim> claims = core_->policies().select(selection);
-  core_->backend().pause(claims, detail::checked_micros("for", length));
-  return !claims.empty();
+Permit Engine::reserve(const Request& request, Duration max_delay) {
+  if (core_->shared() != nullptr) return await_permit(*core_, request, detail::to_reserve(max_delay));
+  return permit_now(*core_, request, detail::to_reserve(max_delay));
 }
 
 Later<Permit> Engine::async_reserve(const Request& request, Duration max_delay) {
-  return Later(reserve(request, max_delay));
+  if (core_->shared() == nullptr) return Later(reserve(request, max_delay));
+  return Later<Permit>(core_->inquire(request, detail::to_reserve(max_delay), false));
 }
+
+Decision Engine::decide(const Request& request) { return decision_now(*core_, request, detail::to_decide); }
+Decision Engine::peek(const Request& request) { return decision_now(*core_, request, detail::to_peek); }
+Decision Engine::charge(const Request& request) { return decision_now(*core_, request, detail::to_charge); }
+
+Later<Decision> Engine::async_peek(const Request& request) {
+  return decision_later(*core_, request, detail::to_peek);
+}
+Later<Decision> Engine::async_charge(const Request& request) {
+  return decision_later(*core_, request, detail::to_charge);
+}
+
 Later<bool> Engine::async_release(Ticket ticket, const Settlement& settlement) {
-  return Later(release(ticket, settlement));
+  detail::check_settlement(settlement);
+  if (!ticket) return Later(false);
+  if (core_->shared() != nullptr) return core_->shared()->release(ticket, settlement);
+  return Later(core_->release(ticket, settlement));
 }
-Later<bool> Engine::async_renew(Ticket ticket) { return Later(renew(ticket)); }
-Later<Decision> Engine::async_peek(const Request& request) { return Later(peek(request)); }
-Later<Decision> Engine::async_charge(const Request& request) { return Later(charge(request)); }
-Later<bool> Engine::async_reset(const Selection& selection) { return Later(reset(selection)); }
+
+Later<bool> Engine::async_renew(Ticket ticket) {
+  if (!ticket) return Later(false);
+  return core_->shared() != nullptr ? core_->shared()->renew(ticket) : Later(core_->local()->renew(ticket));
+}
+
+Later<bool> Engine::async_reset(const Selection& selection) {
+  const std::vector<Claim> claims = core_->policies().select(selection);
+  if (claims.empty()) return Later(false);
+  if (core_->shared() != nullptr) return core_->shared()->reset(claims, selection.attrs);
+  core_->local()->reset(claims);
+  for (const Claim& claim : claims) core_->room().call_first({&claim.key, 1});
+  return Later(true);
+}
+
 Later<bool> Engine::async_pause(const Selection& selection, Duration length) {
-  return Later(pause(selection, length));
+  const std::vector<Claim> claims = core_->policies().select(selection);
+  const detail::Micros micros = detail::checked_micros("for", length);
+  if (claims.empty()) return Later(false);
+  if (core_->shared() != nullptr) return core_->shared()->pause(claims, selection.attrs, micros);
+  core_->local()->pause(claims, micros);
+  return Later(true);
+}
+
+bool Engine::release(Ticket ticket, const Settlement& settlement) {
+  return blocking([&] { return async_release(ticket, settlement); });
+}
+bool Engine::renew(Ticket ticket) {
+  return blocking([&] { return async_renew(ticket); });
+}
+bool Engine::reset(const Selection& selection) {
+  return blocking([&] { return async_reset(selection); });
+}
+bool Engine::pause(const Selection& selection, Duration length) {
+  return blocking([&] { return async_pause(selection, length); });
 }
 
 std::size_t Engine::waiters() const { return core_->room().size(); }

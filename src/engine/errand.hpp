@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "engine/shared_backend.hpp"
 #include "engine/wait_room.hpp"
 #include "system/timeline.hpp"
 #include "weir/permit.hpp"
@@ -12,22 +13,8 @@
 namespace weir::detail {
 
 /// One try at the store, and where to wait if it failed.
-struct Attempt {
-  void note(const Judgement& judgement, const Order& order) {
-    recheck = judgement.recheck;
-    too_late = judgement.too_late;
-    if (order.claims.empty()) return;
-    line = order.claims[judgement.deciding].key;
-    cost = order.claims[judgement.deciding].cost;
-    behind_others = order.claims[judgement.deciding].ahead > 0;
-  }
-
+struct Attempt : Setback {
   Permit permit{Ruling{}};
-  Micros recheck = 0;
-  bool too_late = false;
-  bool behind_others = false;
-  Fingerprint line;
-  std::int64_t cost = 0;
 };
 
 /// A request that can be tried again and again. It owns whatever text it needs.
@@ -39,10 +26,14 @@ class Errand {
 
   /// With no seat, it is a newcomer. With one, the room is locked.
   virtual Attempt attempt(const Seat* seat, Micros max_delay) = 0;
+  /// In place of attempt() if `shared` is set. The room is not locked.
+  virtual std::shared_ptr<Inquiry> inquire(const Seat* /*seat*/, Micros /*max_delay*/) { return nullptr; }
 
   WaitRoom& room;
   const Timeline& time;
   Priority priority;
+  bool shared = false;    ///< its store is a SharedBackend
+  bool blocking = false;  ///< a thread sleeps until it ends
 };
 
 /// A blocking acquire. Most pass at once, and those allocate nothing.

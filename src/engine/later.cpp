@@ -64,7 +64,8 @@ void Promise::notify(Scheduler& scheduler, Scheduler::Task task) {
   const std::lock_guard lock(mutex_);
   scheduler_ = &scheduler;
   task_ = std::move(task);
-  if (kept_) post_task();
+  if (kept_) return post_task();
+  keep_running_ = scheduler.keep_running();
 }
 
 void Promise::post_task() {
@@ -74,12 +75,14 @@ void Promise::post_task() {
     lock.unlock();
     if (task) task();
   });
+  keep_running_.reset();
 }
 
 void Promise::abandon() {
   std::unique_lock lock(mutex_);
   abandoned_ = true;
   const Scheduler::Task unwanted = std::exchange(task_, nullptr);
+  keep_running_.reset();
   if (!kept_) return;
   lock.unlock();
   permit.cancel();

@@ -63,7 +63,12 @@ void add_specs(const Policy& policy, const Limit& limit, const Hasher& hasher, s
   const std::span added = std::span(specs).subspan(first);
   Micros keep = 0;
   for (const RuleSpec& spec : added) keep = std::max(keep, slides(spec) ? effective_period(spec.algorithm) : 0);
-  for (RuleSpec& spec : added) spec.keep = slides(spec) ? keep : 0;
+  Sharing sharing{limit.per, limit.scope, limit.prefetch, policy.on_store_failure};
+  std::ranges::sort(sharing.per);
+  for (RuleSpec& spec : added) {
+    spec.keep = slides(spec) ? keep : 0;
+    spec.sharing = sharing;
+  }
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "engine/rule.hpp"
 #include "weir/bounds.hpp"
 #include "weir/request.hpp"
 
@@ -45,6 +46,14 @@ inline const LimitCost* find_cost(const Costs& costs, std::string_view limit) {
     if (same_name(cost.limit, limit)) return &cost;
   }
   return nullptr;
+}
+
+/// What a grant's charge to `rule` comes to. A slot's is zero, since it goes back.
+inline std::int64_t real_cost(const Rule& rule, std::int64_t estimate, const Settlement* settlement) {
+  if (rule.is_concurrency()) return 0;
+  if (settlement == nullptr) return estimate;
+  if (const LimitCost* named = find_cost(settlement->costs, rule.spec.limit)) return named->cost;
+  return settlement->cost.value_or(settlement->unused && !rule.is_leaky() ? 0 : estimate);
 }
 
 std::int64_t checked_micros(std::string_view word, Duration length);

@@ -3,12 +3,24 @@
 #include <atomic>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "algorithms/kernels.hpp"
 #include "engine/fingerprint.hpp"
 #include "weir/decision.hpp"
+#include "weir/policy.hpp"
 
 namespace weir::detail {
+
+/// The part of a limit that only a shared store reads.
+struct Sharing {
+  std::vector<std::string> per{};  ///< sorted
+  Scope scope = Scope::shared;
+  bool prefetch = false;
+  OnStoreFailure on_failure = OnStoreFailure::local;
+
+  bool operator==(const Sharing&) const = default;
+};
 
 /// A limit, or one of its overrides, as the rules give it.
 struct RuleSpec {
@@ -17,6 +29,7 @@ struct RuleSpec {
   std::uint64_t condition = 0;  ///< a hash of an override's `when`; 0 for the limit's own numbers
   Algorithm algorithm;
   Micros keep = 0;  ///< see SlidingLog
+  Sharing sharing{};
 };
 
 /// A RuleSpec made ready for deciding. It lasts as long as its store, since counts and tickets refer to it.

@@ -7,6 +7,16 @@
 
 namespace weir::detail {
 
+/// What one claim meets, for a store that cannot look at all of them at once.
+struct Finding {
+  [[nodiscard]] bool passes() const { return !too_large && paused == 0 && verdict.wait == 0; }
+
+  bool too_large = false;  ///< the cost is above the limit's size, so there is no verdict
+  Micros paused = 0;       ///< for how much longer
+  Verdict verdict{};
+  Standing standing{};
+};
+
 /// Turns the verdicts of a request's limits, given in the policy's order, into one answer.
 class Tally {
  public:

@@ -49,6 +49,43 @@ std::unique_lock<std::mutex> WaitRoom::count_ahead(std::span<Claim> claims, Prio
   return locked;
 }
 
+std::uint32_t WaitRoom::count_ahead_now(std::span<Claim> claims, Priority priority, const Seat* seat) {
+  if (seat == nullptr) {
+    const auto locked = make_way(claims, priority, nullptr);
+    return 0;
+  }
+  const std::lock_guard locked(mutex_);
+  count_ahead(claims, priority, seat);
+  std::uint32_t firsts = 0;
+  for (std::size_t index = 0; index < claims.size(); ++index) {
+    const auto line = lines_.find(claims[index].key);
+    if (line != lines_.end() && line->second.first() == seat) firsts |= 1U << index;
+  }
+  return firsts;
+}
+
+void WaitRoom::call_front(Fingerprint key, std::int64_t room) {
+  constexpr int most_calls = 64;
+  const auto line = lines_.find(key);
+  if (line == lines_.end()) return;
+  int calls = 0;
+  for (const Rank& rank : line->second.by_priority | std::views::reverse) {
+    for (const auto& [arrival, place] : rank.by_arrival) {
+      room -= place.cost;
+      if (room < 0 || ++calls > most_calls) return;
+      place.seat->call();
+    }
+  }
+}
+
+bool WaitRoom::alone_in_line(const Seat& seat, Fingerprint key) const {
+  const auto line = lines_.find(key);
+  if (line == lines_.end() || line->second.first() != &seat) return false;
+  std::size_t seats = 0;
+  for (const Rank& rank : line->second.by_priority) seats += rank.by_arrival.size();
+  return seats == 1;
+}
+
 void WaitRoom::call_first_in_lines(std::span<const Fingerprint> keys) {
   const std::lock_guard locked(mutex_);
   for (const Fingerprint key : keys) {

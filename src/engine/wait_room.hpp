@@ -59,6 +59,10 @@ class WaitRoom {
   }
   void call_everyone();
 
+  /// For a store whose answer takes time, so the room is not left locked. Gives a bit for each claim in whose line
+  /// the seat is the first.
+  std::uint32_t count_ahead_now(std::span<Claim> claims, Priority priority, const Seat* seat);
+
   [[nodiscard]] std::unique_lock<std::mutex> lock() { return std::unique_lock(mutex_); }
 
   // With the room locked:
@@ -68,6 +72,10 @@ class WaitRoom {
   /// True if the seat is then the first in that line.
   bool stand_in_line(Seat& seat, Fingerprint key, std::int64_t cost);
   void leave(Seat& seat);
+  /// Calls those at the front of a line whom `room` is enough for, so that they need not ask one after another.
+  void call_front(Fingerprint key, std::int64_t room);
+  /// Whether `seat` is the only one in that line.
+  [[nodiscard]] bool alone_in_line(const Seat& seat, Fingerprint key) const;
 
  private:
   struct Place {

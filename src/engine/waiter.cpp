@@ -39,11 +39,13 @@ void Waiter::begin() {
 void Waiter::abandon() {
   const std::lock_guard lock(mutex_);
   if (stage_ == Stage::delivered) return;
+  if (inquiry_) inquiry_->abandon();
   stand_down();
   permit_.cancel();
 }
 
 void Waiter::call() {
+  called_ = true;
   errand_->time.disarm(*this);
   ring();
 }
@@ -67,21 +69,26 @@ void Waiter::resume() {
   done(std::move(permit_), error_);
 }
 
+/// An answer that is on its way is waited for, since it may be a grant.
+bool Waiter::give_up_if_stopped() {
+  if (inquiry_ || !stop_.stop_requested()) return false;
+  permit_.cancel();
+  permit_ = Permit();
+  stage_ = Stage::ended;
+  return true;
+}
+
 void Waiter::advance() {
   if (stage_ == Stage::ended) return;
   stop_sleeping();
-  if (stop_.stop_requested()) {
-    permit_.cancel();
-    permit_ = Permit();
-    stage_ = Stage::ended;
-    return;
-  }
+  if (give_up_if_stopped()) return;
   try {
-    if (stage_ == Stage::queueing) queue();
+    if (stage_ == Stage::queueing) errand_->shared ? queue_for_shared_store() : queue();
   } catch (...) {
     error_ = std::current_exception();
     stage_ = Stage::ended;
   }
+  if (stage_ == Stage::ended || give_up_if_stopped()) return;
   if (stage_ != Stage::granted) return;
   if (const Micros now = errand_->time.now(); now < go_at_) {
     sleep(now, go_at_ - now);
@@ -92,10 +99,8 @@ void Waiter::advance() {
 
 void Waiter::queue() {
   const Micros now = errand_->time.now();
-  const Micros time_left = std::max<Micros>(deadline_ - now, 0);
-  const Micros max_delay = includes_delay_ ? time_left : never;
-  if (!std::exchange(asked_, true)) {  // most calls pass at once, and need not lock the room
-    Attempt attempt = errand_->attempt(nullptr, max_delay);
+  if (++asks_ == 1) {  // most calls pass at once, and need not lock the room
+    Attempt attempt = errand_->attempt(nullptr, max_delay(now));
     if (!worth_waiting(attempt, now, true)) return conclude(std::move(attempt.permit));
   }
 
@@ -104,7 +109,7 @@ void Waiter::queue() {
   const bool newcomer = !seated_;
   seated_ = room.enter(*this);
   if (!seated_) return conclude(Permit(Ruling{.reason = Reason::overload}));
-  Attempt attempt = errand_->attempt(this, max_delay);
+  Attempt attempt = errand_->attempt(this, max_delay(now));
   if (!worth_waiting(attempt, now, newcomer)) {
     room.leave(*this);
     seated_ = false;
@@ -112,7 +117,60 @@ void Waiter::queue() {
   }
   // Only the first in a line watches the time. The others sleep until they are called or must give up.
   const bool first = room.stand_in_line(*this, attempt.line, attempt.cost);
-  sleep(now, first ? std::min(attempt.recheck, time_left) : time_left);
+  sleep(now, first ? std::min(attempt.recheck, time_left(now)) : time_left(now));
+}
+
+/// The room cannot stay locked while the store answers, so a waiter takes its number first and asks again
+/// whenever its line may have changed meanwhile.
+void Waiter::queue_for_shared_store() {
+  if (asks_ == 0) {
+    const auto lock = errand_->room.lock();
+    seated_ = errand_->room.enter(*this);
+  }
+  do {
+    if (!inquiry_) {
+      called_ = false;
+      ++asks_;
+      inquiry_ = errand_->inquire(seated_ ? this : nullptr, max_delay(errand_->time.now()));
+      if (!inquiry_->kept()) return inquiry_->notify(scheduler_, resumption());
+    }
+  } while (inquiry_->kept() && take_answer(std::exchange(inquiry_, nullptr)) && !stop_.stop_requested());
+}
+
+bool Waiter::take_answer(std::shared_ptr<Inquiry> inquiry) {
+  if (inquiry->error) std::rethrow_exception(inquiry->error);
+  Attempt attempt{inquiry->setback, std::move(inquiry->permit)};
+  const bool asked_as_first = inquiry->first_in_line;
+  const Fingerprint last_line = place_ ? place_->setback.line : attempt.line;
+  if (attempt.permit || asked_as_first) place_ = attempt.permit ? nullptr : std::move(inquiry);
+
+  // Callers who come together ask before any of them is in line, so only the second answer counts them all.
+  const Micros now = errand_->time.now();
+  const bool worth_it = worth_waiting(attempt, now, asks_ <= 2);
+  WaitRoom& room = errand_->room;
+  if (!worth_it || !seated_) {
+    leave_room();
+    if (attempt.permit && asks_ > 1) {
+      const auto lock = room.lock();
+      room.call_front(last_line, attempt.permit.remaining());
+    }
+    conclude(worth_it ? Permit(Ruling{.reason = Reason::overload}) : std::move(attempt.permit));
+    return false;
+  }
+  const auto lock = room.lock();
+  const bool first = room.stand_in_line(*this, attempt.line, attempt.cost);
+  if (called_ || (first ? !asked_as_first : asks_ == 1 && deadline_ != never)) return true;
+  sleep(now, first ? std::min(attempt.recheck, time_left(now)) : time_left(now));
+  return false;
+}
+
+void Waiter::leave_room() {
+  if (!std::exchange(seated_, false)) return;
+  auto lock = errand_->room.lock();
+  const bool last = place_ && errand_->room.alone_in_line(*this, place_->setback.line);
+  errand_->room.leave(*this);
+  lock.unlock();
+  if (last) place_->withdraw();
 }
 
 bool Waiter::worth_waiting(const Attempt& attempt, Micros now, bool newcomer) const {
@@ -146,10 +204,7 @@ void Waiter::stop_sleeping() {
 void Waiter::stand_down() {
   stage_ = Stage::delivered;
   on_stop_.reset();
-  if (seated_) {
-    const auto lock = errand_->room.lock();
-    errand_->room.leave(*this);
-  }
+  leave_room();
   stop_sleeping();
 }
 

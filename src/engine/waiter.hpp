@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <atomic>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -30,7 +32,14 @@ class Waiter final : public Seat, public Sleeper, public std::enable_shared_from
   void resume();
 
   void advance();
+  [[nodiscard]] bool give_up_if_stopped();
+  [[nodiscard]] Micros time_left(Micros now) const { return std::max<Micros>(deadline_ - now, 0); }
+  [[nodiscard]] Micros max_delay(Micros now) const { return includes_delay_ ? time_left(now) : never; }
   void queue();
+  void queue_for_shared_store();
+  /// True if it must ask again at once.
+  bool take_answer(std::shared_ptr<Inquiry> inquiry);
+  void leave_room();
   [[nodiscard]] bool worth_waiting(const Attempt& attempt, Micros now, bool newcomer) const;
   void conclude(Permit permit);
   void sleep(Micros now, Micros length);
@@ -49,10 +58,15 @@ class Waiter final : public Seat, public Sleeper, public std::enable_shared_from
   bool includes_delay_;
   Micros go_at_ = 0;
   Stage stage_ = Stage::queueing;
-  bool asked_ = false;
+  int asks_ = 0;
   bool seated_ = false;
   Permit permit_;
   std::exception_ptr error_;
+
+  // For a shared store:
+  std::shared_ptr<Inquiry> inquiry_;  ///< that has yet to be answered
+  std::shared_ptr<Inquiry> place_;    ///< the last by which this node may have a place among other nodes
+  std::atomic<bool> called_{false};   ///< since it last asked
 };
 
 }  // namespace weir::detail

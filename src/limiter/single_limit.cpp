@@ -39,7 +39,7 @@ Attempt SingleLimit::attempt(Fingerprint key, std::int64_t cost, Terms terms, co
   Judgement judgement{ruling_of(attempt.permit)};
   const auto lock = room_.make_way(order.claims, Priority::normal, seat);
   decide(order, judgement);
-  attempt.note(judgement, order);
+  attempt.note(judgement, order.claims);
   if (attempt.permit && rule_->is_concurrency() && terms.action == Action::acquire)
     issue(attempt.permit, {key.low, key.high});
   return attempt;

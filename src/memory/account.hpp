@@ -53,6 +53,21 @@ class Account {
     return mark;
   }
 
+  /// For a charge that a larger limit elsewhere has admitted, and which must therefore leave no debt here.
+  [[gnu::noinline]] Micros commit_copy(std::int64_t cost, Micros lease_end) {
+    if (const auto* warm_up = std::get_if<WarmUp>(&rule_->kernel)) {
+      WarmUp::State state = unpack(*warm_up, *cell_);
+      state.next_free = std::min(state.next_free, at_.now);
+      *cell_ = pack(*warm_up, state, rule_->id);
+    }
+    const Micros mark = commit(cost, lease_end);
+    if (const auto* bucket = std::get_if<Bucket>(&rule_->kernel)) {
+      const Bucket::State empty = bucket->tick_at(at_.now) + bucket->ticks(bucket->size);
+      *cell_ = pack(*bucket, std::min(unpack(*bucket, *cell_), empty), rule_->id);
+    }
+    return mark;
+  }
+
   /// For a slot, gives it back, and is false if it was no longer held.
   bool refund(Refund refund, const Rule& charger) {
     if (book_ != nullptr) [[unlikely]]

@@ -12,13 +12,15 @@ namespace weir::detail {
 
 class MemoryBackend::Deliberation {
  public:
-  Deliberation(MemoryBackend& store, const Order& order, bool record, Judgement& judgement)
+  Deliberation(MemoryBackend& store, const Order& order, bool record, Judgement& judgement,
+               Transcript* transcript = nullptr)
       : store_(store),
         order_(order),
         terms_(order.terms),
         record_(record),
         judgement_(judgement),
-        tally_(judgement) {}
+        tally_(judgement),
+        transcript_(transcript) {}
 
   /// False if there is no room, and then nothing has changed.
   [[gnu::flatten]] bool run() {
@@ -41,8 +43,8 @@ class MemoryBackend::Deliberation {
     }
     Transaction::Item* memo = order_.id ? &transaction.add(*order_.id, Form::memo) : nullptr;
     at_ = transaction.lock();
-    if (memo != nullptr && static_cast<Micros>(memo->cell.high) > at_.now) {
-      recall(*record_of<Memo>(memo->cell));
+    if (const auto first_answer = memo == nullptr ? std::nullopt : store_.read_memo(memo->cell, at_)) {
+      judgement_.ruling = *first_answer;
       return true;
     }
 
@@ -52,6 +54,10 @@ class MemoryBackend::Deliberation {
       const Account& account =
           accounts.emplace_back(claim.rule->latest(), transaction[index].cell, at_, &store_.book_);
       if (terms_.action == Action::charge) continue;
+      if (transcript_ != nullptr) [[unlikely]] {
+        note_delay(account, index);
+        continue;
+      }
       if (pauses[index] > at_.now) tally_.add_pause(index, pauses[index] - at_.now);
       weigh(account, index, claim, terms_, tally_);
     }
@@ -65,19 +71,38 @@ class MemoryBackend::Deliberation {
     const std::optional<Holder> holder = holder_of_grant(accounts);
     if (!has_room(transaction, accounts, holder, memo)) return false;
     if (terms_.action != Action::peek) commit(transaction, accounts, holder);
-    for (std::size_t index = 0; index < count; ++index) {
-      tally_.allow(index, accounts[index].rule(), accounts[index].standing());
-    }
-    tally_.close();
+    report_grant(accounts);
     if (memo != nullptr && terms_.action != Action::peek) {
-      const std::uint32_t rule = count == 0 ? Memo::no_rule : accounts[judgement_.deciding].rule().id;
-      transaction.change(*memo, [&] { remember(memo->cell, rule); });
+      const Rule* rule = count == 0 ? nullptr : &accounts[judgement_.deciding].rule();
+      transaction.change(*memo, [&] { write_memo(memo->cell, judgement_.ruling, rule, at_); });
     }
     return true;
   }
 
+  void report_grant(const Accounts& accounts) {
+    for (std::size_t index = 0; index < accounts.size(); ++index) {
+      const Standing standing = accounts[index].standing();
+      tally_.allow(index, accounts[index].rule(), standing);
+      if (transcript_ != nullptr) [[unlikely]]
+        transcript_->standings.push_back(standing);
+    }
+    tally_.close();
+  }
+
+  [[nodiscard]] bool is_copy(std::size_t claim) const {
+    return transcript_ != nullptr && (transcript_->copies >> claim & 1U) != 0;
+  }
+
+  [[gnu::noinline]] void note_delay(const Account& account, std::size_t claim) {
+    if (!account.rule().is_leaky() || is_copy(claim)) return;
+    transcript_->delay = std::max(transcript_->delay, account.plan({.cost = 0, .max_delay = never}).delay);
+  }
+
+  [[nodiscard]] Micros delay() const { return transcript_ != nullptr ? transcript_->delay : tally_.delay(); }
+
   /// Nobody, if there will be nothing to finish.
   [[nodiscard]] std::optional<Holder> holder_of_grant(const Accounts& accounts) const {
+    if (transcript_ != nullptr) return transcript_->holder;
     if (!record_ || terms_.action == Action::charge) return std::nullopt;
     const auto takes_slot = [](const Account& account) { return account.rule().is_concurrency(); };
     if (terms_.hold > 0 || std::ranges::any_of(accounts, takes_slot)) return terms_.holder;
@@ -88,7 +113,7 @@ class MemoryBackend::Deliberation {
 
   /// A lease starts when the caller may go, which a leaky bucket can put off.
   [[nodiscard]] Micros lease_end(const Rule& rule) const {
-    return terms_.holder == Holder::permit ? never : at_.now + tally_.delay() + life_of(rule);
+    return terms_.holder == Holder::permit ? never : at_.now + delay() + life_of(rule);
   }
 
   bool has_room(Transaction& transaction, const Accounts& accounts, std::optional<Holder> holder,
@@ -116,12 +141,15 @@ class MemoryBackend::Deliberation {
       const Claim& claim = order_.claims[index];
       const Rule& rule = accounts[index].rule();
       Micros mark = 0;
-      transaction.change(transaction[index], [&] { mark = accounts[index].commit(claim.cost, lease_end(rule)); });
+      transaction.change(transaction[index], [&] {
+        mark = is_copy(index) ? accounts[index].commit_copy(claim.cost, lease_end(rule))
+                              : accounts[index].commit(claim.cost, lease_end(rule));
+      });
       if (grant == nullptr) continue;
       grant->receipts.push_back({claim.key, rule.id, claim.cost, mark, life_of(rule)});
       if (rule.is_concurrency()) grant->life = std::max(grant->life, life_of(rule));
     }
-    if (ticket_grant_) ticket_expiry_ = at_.now + tally_.delay() + grant->life;
+    if (ticket_grant_) ticket_expiry_ = at_.now + delay() + grant->life;
     store_.note_change();
   }
 
@@ -130,37 +158,15 @@ class MemoryBackend::Deliberation {
     if (holder == Holder::permit) {
       grant = judgement_.grant = spare_grant();
     } else {
-      judgement_.ruling.ticket = new_ticket();
+      judgement_.ruling.ticket = transcript_ != nullptr ? transcript_->ticket : new_ticket();
       ticket_grant_ = std::make_unique<Grant>();
       grant = ticket_grant_.get();
     }
     if (!store_.granted_.load(std::memory_order_relaxed)) store_.granted_ = true;
     grant->receipts.reserve(order_.claims.size());
     grant->resets = store_.resets_.load(std::memory_order_relaxed);
-    grant->life = terms_.hold;
+    grant->life = transcript_ != nullptr ? transcript_->life : terms_.hold;
     return grant;
-  }
-
-  [[gnu::noinline]] void remember(Cell& cell, std::uint32_t rule) const {
-    const Ruling& ruling = judgement_.ruling;
-    const Memo* memo = new Memo{{},
-                                rule,
-                                ruling.paced,
-                                ruling.remaining,
-                                ruling.reset_after.count(),
-                                at_.now + ruling.delay.count(),
-                                ruling.ticket};
-    free_box(Form::memo, cell);
-    cell = pointing_to(memo, at_.now + Memo::life);
-  }
-
-  void recall(const Memo& memo) {
-    judgement_.ruling = {.paced = memo.paced,
-                         .limit = memo.rule == Memo::no_rule ? nullptr : &store_.book_[memo.rule].info,
-                         .remaining = memo.remaining,
-                         .reset_after = Duration{memo.reset_after},
-                         .delay = Duration{std::max<Micros>(memo.go_at - at_.now, 0)},
-                         .ticket = memo.ticket};
   }
 
   MemoryBackend& store_;
@@ -169,6 +175,7 @@ class MemoryBackend::Deliberation {
   bool record_;
   Judgement& judgement_;
   Tally tally_;
+  Transcript* transcript_;
   Moment at_;
   std::unique_ptr<Grant> ticket_grant_;
   Micros ticket_expiry_ = 0;
@@ -188,6 +195,27 @@ void MemoryBackend::decide_with_room(const Order& order, bool record, Judgement&
   if (order.terms.action == Action::charge) throw_full();
   if (order.terms.action == Action::acquire) ++refused_full_;
   judgement.ruling.reason = Reason::overload;
+}
+
+bool MemoryBackend::record(const Order& order, Transcript& transcript) {
+  Ruling ruling;
+  Judgement judgement{ruling};
+  const auto attempt = [&] { return Deliberation(*this, order, true, judgement, &transcript).run(); };
+  const bool had_room = table_.with_room(time_, attempt);
+  transcript.grant = judgement.grant;
+  if (!had_room) ++refused_full_;
+  return had_room;
+}
+
+Finding MemoryBackend::examine(const Claim& claim, const Terms& terms) {
+  const Micros paused_to = may_be_paused(*claim.rule) ? paused_until(claim) : 0;
+  Transaction transaction(table_, time_);
+  Transaction::Item& item = transaction.add(claim.key, form_of(claim.rule->kernel));
+  const Moment at = transaction.lock();
+  const Account account(claim.rule->latest(), item.cell, at, &book_);
+  const bool fits = claim.cost <= account.rule().size;
+  return {!fits, std::max<Micros>(paused_to - at.now, 0),
+          fits ? account.plan({claim.cost, claim.ahead, terms.max_delay}) : Verdict{}, account.standing()};
 }
 
 }  // namespace weir::detail

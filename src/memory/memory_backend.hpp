@@ -5,9 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 
 #include "engine/backend.hpp"
 #include "engine/hasher.hpp"
+#include "engine/tally.hpp"
 #include "memory/records.hpp"
 #include "memory/rule_book.hpp"
 #include "memory/table.hpp"
@@ -15,8 +17,21 @@
 
 namespace weir::detail {
 
+/// A grant that was decided elsewhere, for MemoryBackend::record().
+struct Transcript {
+  /// A bit for each claim that only copies a charge in another store. It delays nothing and runs up no debt.
+  std::uint32_t copies = 0;
+  std::optional<Holder> holder{};
+  Ticket ticket{};
+  Micros life = 0;   ///< of that ticket
+  Micros delay = 0;  ///< so far; a leaky bucket here may lengthen it
+
+  InlineList<Standing, bounds::max_limits> standings{};  ///< filled in for each claim
+  Grant* grant = nullptr;                                ///< filled in for a permit
+};
+
 /// The store in this process.
-class MemoryBackend final : public Backend {
+class MemoryBackend final : public LocalBackend {
  public:
   explicit MemoryBackend(const MemoryOptions& options, const Hasher& hasher = {});
 
@@ -32,6 +47,16 @@ class MemoryBackend final : public Backend {
 
   /// Decides a single limit's order, whose permit will give its slot back by key and so needs no Grant.
   void decide_alone(const Order& order, Judgement& judgement) { decide_with_room(order, false, judgement); }
+
+  // For a shared store, which decides in steps and keeps some counts here.
+
+  /// What one claim would meet now.
+  Finding examine(const Claim& claim, const Terms& terms);
+  /// Charges the order whatever its limits say. False, and nothing changes, if there is no room.
+  bool record(const Order& order, Transcript& transcript);
+  /// `ruling.limit` is replaced by the info of `rule`, which may be null.
+  void remember(Fingerprint id, const Ruling& ruling, const Rule* rule);
+  std::optional<Ruling> recall(Fingerprint id);
 
   Table& table() { return table_; }
   [[nodiscard]] bool changed() const { return changed_; }
@@ -64,6 +89,9 @@ class MemoryBackend final : public Backend {
   Micros paused_until(const Claim& claim);
   void note_pause(std::size_t group, Micros until);
   [[noreturn]] void throw_full();
+
+  static void write_memo(Cell& cell, const Ruling& ruling, const Rule* rule, Moment at);
+  [[nodiscard]] std::optional<Ruling> read_memo(Cell cell, Moment at) const;
 
   static Ticket new_ticket();
   void file_ticket(Ticket ticket, Grant* grant, Micros expiry);

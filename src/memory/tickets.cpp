@@ -29,14 +29,6 @@ bool is_live_ticket(const Transaction::Item& item, Moment at) {
   return item.present() && item.found.stamp.form() == Form::ticket && expiry_in(item) > at.now;
 }
 
-/// A slot's is zero, since it goes back.
-std::int64_t real_cost(const Rule& rule, std::int64_t estimate, const Settlement* settlement) {
-  if (rule.is_concurrency()) return 0;
-  if (settlement == nullptr) return estimate;
-  if (const LimitCost* named = find_cost(settlement->costs, rule.spec.limit)) return named->cost;
-  return settlement->cost.value_or(settlement->unused && !rule.is_leaky() ? 0 : estimate);
-}
-
 /// The keys of a grant, each with the word that a reset may have left since, locked together.
 class Reckoning {
  public:

@@ -116,6 +116,20 @@ void deallocate(void* block, std::size_t bytes) noexcept {
   unused_slabs.add(slab);
 }
 
+void lock_all() noexcept {
+  for (auto& bins : open_slabs) {
+    for (Bin& bin : bins) bin.lock();
+  }
+  unused_slabs.lock();
+}
+
+void unlock_all() noexcept {
+  unused_slabs.unlock();
+  for (auto& bins : open_slabs) {
+    for (Bin& bin : bins) bin.unlock();
+  }
+}
+
 bool trim_once() noexcept {
   Slab* slab = take_unused();
   if (slab != nullptr) munmap(slab, slab_bytes);

@@ -13,6 +13,10 @@ void deallocate(void* block, std::size_t bytes) noexcept;
 /// Gives a little unused memory back to the system. False if there was none.
 bool trim_once() noexcept;
 
+/// Stops and resumes every other thread's use of the heap, so that a forked child inherits no held lock.
+void lock_all() noexcept;
+void unlock_all() noexcept;
+
 /// A base for records that live here.
 struct Resident {
   static void* operator new(std::size_t bytes) { return allocate(bytes); }

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "engine/backend.hpp"
+#include "weir/later.hpp"
+
+namespace weir::detail {
+
+class WaitRoom;
+
+/// An order that has been put to a shared store.
+class Inquiry : public Promise {
+ public:
+  /// After a refusal with `first_in_line`: nobody on this node waits for that key any longer.
+  virtual void withdraw() = 0;
+
+  Setback setback;
+  bool first_in_line = false;  ///< the order was that of the first waiter for the key which refused it
+
+ protected:
+  ~Inquiry() = default;
+};
+
+/// What a shared store needs to know of whoever asks.
+struct Caller {
+  bool blocking = false;     ///< so its permit's release may block too
+  std::uint32_t firsts = 0;  ///< a bit for each claim in whose line it is the first
+};
+
+/// A store that other processes use too. No call blocks, and each copies what it needs.
+class SharedBackend : public Backend {
+ public:
+  SharedBackend* shared() final { return this; }
+
+  /// The room to call when a key gains room, or null for none.
+  virtual void serve(WaitRoom* room) = 0;
+
+  /// The store issues the permit itself.
+  virtual std::shared_ptr<Inquiry> decide(const Order& order, const Request& request, Caller caller) = 0;
+  virtual Later<bool> release(Ticket ticket, const Settlement& settlement) = 0;
+  virtual Later<bool> renew(Ticket ticket) = 0;
+  virtual Later<bool> reset(std::span<const Claim> claims, const Attributes& attrs) = 0;
+  virtual Later<bool> pause(std::span<const Claim> claims, const Attributes& attrs, Micros length) = 0;
+};
+
+/// Makes a call and waits for its answer. Within a batch, the store can leave the sending to this thread.
+template <class Call>
+auto blocking(Call call) {
+  const Batch batch;
+  return call().get();
+}
+
+}  // namespace weir::detail
