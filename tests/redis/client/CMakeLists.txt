@@ -1,0 +1,3 @@
+weir_test(redis_client_test
+  SOURCES calls_test.cpp rig.cpp
+  LIBRARIES weir::redis redis_support)

@@ -1,0 +1,193 @@
+#include "redis/client/pipeline.hpp"
+
+#include <openssl/sha.h>
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+namespace weir::redis::transport {
+namespace {
+
+/// A reply that takes longer is from a distant Redis, and nothing else should wait for it.
+constexpr std::chrono::milliseconds longest_gathering{1};
+
+std::string sha1_hex(std::string_view text) {
+  std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
+  ::SHA1(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string hex;
+  for (const unsigned char byte : digest) hex += {digits[byte / 16], digits[byte % 16]};
+  return hex;
+}
+
+/// Items can share a call only if this is the same.
+auto route_of(const Item& item) { return std::tuple(item.parcel->tag, !item.asking, !item.alone); }
+
+Moment first_deadline(std::span<const Item> items) {
+  return items.empty() ? Moment::max() : std::ranges::min(items, {}, &Item::deadline).deadline;
+}
+
+}  // namespace
+
+Workload::Workload(Packer& its_packer, const RedisOptions& options)
+    : packer(its_packer), digest(sha1_hex(packer.source())), timeout(options.timeout), journal(options.log) {}
+
+Steady::duration Workload::pause() const {
+  return std::min<Steady::duration>(timeout / 8, std::chrono::milliseconds{10});
+}
+
+void Pipeline::attach(std::unique_ptr<Connection> connection) {
+  connection_ = std::move(connection);
+  script_sent_ = false;
+  retiring_ = false;
+}
+
+void Pipeline::retire() {
+  retiring_ = true;
+  if (flights_.empty()) connection_.reset();
+}
+
+std::size_t Pipeline::detach() {
+  const std::size_t unanswered = flights_.size();
+  if (unanswered > 0) connection_->discard_unsent();
+  connection_.reset();
+  workload_.journal.errors += unanswered;
+  for (Flight& flight : flights_) settle(flight, Fate::unknown);
+  flights_.clear();
+  return unanswered;
+}
+
+void Pipeline::add(std::vector<Item>& items) {
+  if (unsent_.empty()) return unsent_.swap(items);
+  unsent_.insert(unsent_.end(), items.begin(), items.end());
+  items.clear();
+}
+
+void Pipeline::send() {
+  if (unsent_.empty() || gathering()) return;
+  const Moment now = Steady::now();
+  expire_unsent(now);
+  if (held_back()) return;
+  if (flights_.empty()) check_unused_connection();
+
+  const auto is_due = [&](const Item& item) { return item.not_before <= now; };
+  auto due_end = unsent_.end();
+  if (!std::ranges::all_of(unsent_, is_due)) due_end = std::ranges::stable_partition(unsent_, is_due).begin();
+  const std::span due(unsent_.begin(), due_end);
+  if (!std::ranges::is_sorted(due, {}, route_of)) std::ranges::stable_sort(due, {}, route_of);
+
+  const std::size_t earlier = flights_.size();
+  for (auto first = due.begin(); first != due.end();) {
+    const auto last = std::find_if(first + 1, due.end(), [route = route_of(*first)](const Item& item) {
+      return item.alone || route_of(item) != route;
+    });
+    put_calls({first, last});
+    first = last;
+  }
+  unsent_.erase(unsent_.begin(), due_end);
+  returned_ = 0;
+  if (flights_.size() == earlier) return;
+
+  workload_.journal.calls += flights_.size() - earlier;
+  connection_->transmit();
+  const Moment sent = Steady::now();
+  for (std::size_t i = earlier; i < flights_.size(); ++i) flights_[i].sent = sent;
+  gather_until_ = sent + longest_gathering;
+}
+
+/// Once a call is written to a connection that has been closed, nobody can tell that it did not run.
+void Pipeline::check_unused_connection() {
+  while (connection_->receive()) {
+    if (connection_->next()) throw Broken("it sent a reply that nothing asked for");
+  }
+}
+
+void Pipeline::put_calls(std::span<const Item> items) {
+  parcels_.clear();
+  for (const Item& item : items) parcels_.push_back(item.parcel);
+  for (std::size_t first = 0; first < items.size();) {
+    std::unique_ptr<Call> call;
+    try {
+      call = workload_.packer.pack(std::span(parcels_).subspan(first));
+    } catch (const std::exception& error) {
+      workload_.journal.warn_rarely("pack", std::string("cannot make a call to Redis: ") + error.what());
+      departures.settled.emplace_back(parcels_[first++], Fate::not_run);
+      continue;
+    }
+    const std::span packed = items.subspan(first, call->parcels);
+    put_call(std::move(call), packed);
+    first += packed.size();
+  }
+}
+
+void Pipeline::put_call(std::unique_ptr<Call> call, std::span<const Item> items) {
+  const bool asking = items.front().asking;
+  if (asking) connection_->put({"ASKING"});
+  const std::string key_count = std::to_string(call->keys.size());
+  if (std::exchange(script_sent_, true)) {
+    connection_->put({"EVALSHA", workload_.digest, key_count}, call->keys, call->arguments);
+  } else {
+    connection_->put({"EVAL", workload_.packer.source(), key_count}, call->keys, call->arguments);
+  }
+  flights_.push_back({.call = std::move(call),
+                      .items = {items.begin(), items.end()},
+                      .deadline = first_deadline(items),
+                      .asking = asking});
+}
+
+Moment Pipeline::next_event() const {
+  Moment first = Moment::max();
+  for (const Flight& flight : flights_) first = std::min(first, flight.deadline);
+  if (gathering()) return std::min(first, gather_until_);
+  for (const Item& item : unsent_) first = std::min(first, held_back() ? item.deadline : item.not_before);
+  return first;
+}
+
+Woken Pipeline::wait(const Bell* bell) const { return connection_->wait(next_event(), bell); }
+
+void Pipeline::collect() {
+  // Taken before reading, so that a reply counts even if this process was held up past the deadline.
+  const Moment now = Steady::now();
+  while (connection_->receive()) {
+    while (const std::optional<Reply> reply = connection_->next()) take(*reply);
+    if (flights_.empty()) break;
+  }
+  connection_->transmit();
+  expire_flights(now);
+  if (retiring_) retire();
+}
+
+/// A call that left with little time to spare says nothing about Redis, so only its own items give up.
+void Pipeline::expire_flights(Moment now) {
+  for (Flight& flight : flights_) {
+    if (now < flight.deadline) continue;
+    if (flight.deadline - flight.sent >= workload_.timeout / 2) {
+      const auto limit = std::chrono::duration_cast<std::chrono::milliseconds>(workload_.timeout);
+      throw TimedOut("no answer within " + std::to_string(limit.count()) + " ms");
+    }
+    settle(flight, Fate::unknown);
+    flight.deadline = flight.sent + workload_.timeout;
+  }
+}
+
+void Pipeline::expire_unsent(Moment now) {
+  std::erase_if(unsent_, [&](const Item& item) {
+    if (item.deadline <= now) departures.settled.emplace_back(item.parcel, Fate::not_run);
+    return item.deadline <= now;
+  });
+  returned_ = std::min(returned_, unsent_.size());
+}
+
+void Pipeline::evict(const std::function<bool(const Item&)>& stray) {
+  std::erase_if(unsent_, [&](const Item& item) {
+    const bool leaves = stray(item);
+    if (leaves) departures.detours.push_back({item, std::nullopt});
+    return leaves;
+  });
+  returned_ = std::min(returned_, unsent_.size());
+}
+
+Moment Pipeline::first_unsent_deadline() const { return first_deadline(unsent_); }
+
+}  // namespace weir::redis::transport

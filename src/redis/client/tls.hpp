@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weir/redis.hpp"
+
+struct ssl_ctx_st;
+struct ssl_st;
+
+namespace weir::redis::transport {
+
+class TlsContext {
+ public:
+  /// Throws InvalidRule if a file cannot be used.
+  explicit TlsContext(const RedisOptions& options);
+
+ private:
+  friend class TlsSession;
+  std::shared_ptr<ssl_ctx_st> context_;
+};
+
+/// Turns bytes into bytes and never touches a socket, where OpenSSL would raise SIGPIPE. Each function appends to
+/// `wire` what must go to the server, and throws Broken.
+class TlsSession {
+ public:
+  /// The server's certificate must be for one of `names`, which are host names or IP addresses.
+  TlsSession(const TlsContext& context, std::vector<std::string> names, std::string& wire);
+
+  [[nodiscard]] bool established() const { return established_; }
+  void encrypt(std::string_view plain, std::string& wire);
+  /// Takes what the server sent, and advances the handshake if need be.
+  std::string decrypt(std::string_view received, std::string& wire);
+
+ private:
+  void shake_hands();
+  void check_name() const;
+  void expect_more(int result) const;
+  void drain(std::string& wire);
+
+  std::unique_ptr<ssl_st, void (*)(ssl_st*)> session_;
+  std::vector<std::string> names_;
+  bool established_ = false;
+};
+
+}  // namespace weir::redis::transport
