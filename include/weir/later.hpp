@@ -65,6 +65,9 @@ class [[nodiscard]] Later {
 
   Later() = default;
   explicit Later(Value value) : value_(std::move(value)) {}
+  /// Holds what `make` returns, without a copy; see detail::ruling_of.
+  template <class Make>
+  Later(std::in_place_t /*tag*/, Make make) : value_(make()) {}
   explicit Later(std::shared_ptr<detail::Promise> promise) : promise_(std::move(promise)) {}
   Later(Later&&) noexcept = default;
   Later& operator=(Later&& other) noexcept {
@@ -78,6 +81,9 @@ class [[nodiscard]] Later {
 
   /// Always true with a MemoryStore.
   [[nodiscard]] bool ready() const { return !promise_ || promise_->kept(); }
+
+  /// The value, if it came with the call, as it always does from a MemoryStore. Otherwise null.
+  [[nodiscard]] Value* immediate() { return promise_ ? nullptr : &value_; }
 
   /// Blocks until ready. Throws what the blocking form of the call would.
   Value get() && {

@@ -116,7 +116,7 @@ Permit Engine::reserve(const Request& request, Duration max_delay) {
 }
 
 Later<Permit> Engine::async_reserve(const Request& request, Duration max_delay) {
-  if (core_->shared() == nullptr) return Later(reserve(request, max_delay));
+  if (core_->shared() == nullptr) return {std::in_place, [&] { return reserve(request, max_delay); }};
   return Later<Permit>(core_->inquire(request, detail::to_reserve(max_delay), false));
 }
 

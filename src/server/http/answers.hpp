@@ -27,7 +27,9 @@ class UnsentTickets {
 
   /// Takes over the permit's ticket, unless a retry with the same id could still fetch it.
   void take(Permit& permit, bool has_id) {
-    if (permit.detach().ticket() && !has_id) tickets_.push_back(permit.ticket());
+    if (!permit.ticket()) return;
+    permit.detach();
+    if (!has_id) tickets_.push_back(permit.ticket());
   }
   void take_all(UnsentTickets& other);
   [[nodiscard]] bool empty() const { return tickets_.empty(); }

@@ -127,13 +127,10 @@ class ApiSession final : public HttpSession {
 
   void acquire(const Request& request, Duration wait, bool alone) {
     Later<Permit> first_try = engine_->async_reserve(request, wait > Duration::zero() ? wait : forever);
-    if (!behind() && first_try.ready()) {
-      Permit permit = std::move(first_try).get();
-      if (AcquireJob::is_final(permit, wait)) {
-        unsent_.take(permit, !request.id.empty());
-        return reply(decision_response(permit));
-      }
-      first_try = Later(std::move(permit));
+    Permit* permit = behind() ? nullptr : first_try.immediate();
+    if (permit != nullptr && AcquireJob::is_final(*permit, wait)) {
+      unsent_.take(*permit, !request.id.empty());
+      return reply(decision_response(*permit));
     }
     defer(std::make_unique<AcquireJob>(link(), unsent_, *engine_, request, wait, std::move(first_try)), alone);
   }
@@ -143,7 +140,7 @@ class ApiSession final : public HttpSession {
     const auto items = scratch_->json.read_array(message.body, max_batch_items);
     check_batch(items);
     const Batch together;
-    auto job = std::make_unique<BatchJob>(link(), unsent_, *engine_);
+    auto job = std::make_unique<BatchJob>(link(), unsent_, *engine_, items.size());
     for (const wire::Fields item : items) job->add(scratch_->decoder.decode_item(item).request);
     job->collect();
     defer(std::move(job), true);

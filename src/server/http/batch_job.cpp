@@ -4,17 +4,19 @@
 
 namespace weir::server::http {
 
-void BatchJob::add(const Request& request) {
-  Item item = submit(request);
-  if (items_.empty() && item.permit.ready()) return write(item);
-  items_.push_back(std::move(item));
+BatchJob::BatchJob(Link& link, UnsentTickets& unsent, Engine& engine, std::size_t size)
+    : link_(&link), unsent_(&unsent), engine_(&engine), tickets_(engine) {
+  constexpr std::size_t usual_answer_bytes = 128;
+  body_.reserve(size * usual_answer_bytes);
 }
 
-BatchJob::Item BatchJob::submit(const Request& request) const {
+void BatchJob::add(const Request& request) {
   try {
-    return {.permit = engine_->async_reserve(request), .error = nullptr, .has_id = !request.id.empty()};
+    Later<Permit> later = engine_->async_reserve(request);
+    if (items_.empty() && later.immediate() != nullptr) return write(*later.immediate(), !request.id.empty());
+    items_.push_back({.permit = std::move(later), .error = nullptr, .has_id = !request.id.empty()});
   } catch (const Error&) {
-    return {.permit = {}, .error = std::current_exception()};
+    items_.push_back({.permit = {}, .error = std::current_exception()});
   }
 }
 
@@ -24,24 +26,26 @@ void BatchJob::collect() {
     if (stage() == Stage::done) link_->resume();
   };
   for (; next_ < items_.size(); ++next_) {
-    if (items_[next_].permit.when_ready(link_->scheduler(), answered)) return;
-    write(items_[next_]);
+    Item& item = items_[next_];
+    if (item.permit.when_ready(link_->scheduler(), answered)) return;
+    try {
+      if (item.error) std::rethrow_exception(item.error);
+      Permit permit = std::move(item.permit).get();
+      write(permit, item.has_id);
+    } catch (const std::exception& error) {
+      begin_item() += R"({"allowed":false,"error":)";
+      append_problem(body_, status_of(error), error.what());
+      body_ += '}';
+    }
   }
 }
 
-void BatchJob::write(Item& item) {
-  if (body_.size() > 1) body_ += ',';
-  try {
-    if (item.error) std::rethrow_exception(item.error);
-    Permit permit = std::move(item.permit).get();
-    tickets_.take(permit, item.has_id);
-    append_decision(body_, permit);
-  } catch (const std::exception& error) {
-    body_ += R"({"allowed":false,"error":)";
-    append_problem(body_, status_of(error), error.what());
-    body_ += '}';
-  }
+void BatchJob::write(Permit& permit, bool has_id) {
+  tickets_.take(permit, has_id);
+  append_decision(begin_item(), permit);
 }
+
+std::string& BatchJob::begin_item() { return body_.size() > 1 ? body_ += ',' : body_; }
 
 Response BatchJob::answer() {
   unsent_->take_all(tickets_);

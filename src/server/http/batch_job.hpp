@@ -15,8 +15,8 @@ namespace weir::server::http {
 /// The acquires of one /v1/batch. All go to the store together, and their answers are written in order.
 class BatchJob final : public Job {
  public:
-  BatchJob(Link& link, UnsentTickets& unsent, Engine& engine)
-      : link_(&link), unsent_(&unsent), engine_(&engine), tickets_(engine) {}
+  /// `size` is how many items are to come.
+  BatchJob(Link& link, UnsentTickets& unsent, Engine& engine, std::size_t size);
 
   void add(const Request& request);
   /// Call it after the last add().
@@ -32,15 +32,15 @@ class BatchJob final : public Job {
     bool has_id = false;
   };
 
-  [[nodiscard]] Item submit(const Request& request) const;
-  void write(Item& item);
+  void write(Permit& permit, bool has_id);
+  std::string& begin_item();
 
   Link* link_;
   UnsentTickets* unsent_;
   Engine* engine_;
   UnsentTickets tickets_;  ///< those in body_
   std::string body_ = "[";
-  std::vector<Item> items_;  ///< from the first that was not ready at once
+  std::vector<Item> items_;  ///< from the first that was not answered at once
   std::size_t next_ = 0;
 };
 
