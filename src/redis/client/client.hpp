@@ -81,18 +81,19 @@ class Client {
   /// What a key must hold to have that tag, such as "{7f}". Empty unless this is a Cluster.
   [[nodiscard]] std::string_view tag_text(Tag tag) const;
 
-  /// Never blocks. Parcels of one tag run in the order sent, and none is ever run twice. Each has its fate within
-  /// the timeout, and at once while its primary is known to be away.
+  /// Never blocks. Parcels of one tag run in the order sent, except that one which Redis turns back (its slot has
+  /// moved, or it must be packed again) can be overtaken. None is ever run twice. Each has its fate within the
+  /// timeout, and at once while its primary is known to be away.
   void send(Parcel& parcel);
   /// False while send() would fail at once.
   [[nodiscard]] bool reachable(Tag tag) const;
 
   /// Keeps a subscription to `channel` for as long as the client lasts. Messages can be lost. Call it once at most.
   void listen(std::string channel, std::function<void(std::string_view message)> heard);
-  /// Blocks until every key that begins with `prefix` is deleted. Throws StoreDown.
+  /// Blocks until every key that begins with `prefix` is deleted. Works after close() too. Throws StoreDown.
   void erase(std::string_view prefix);
-  /// Waits for the parcels already sent and for those that they lead to, and stops every thread. Later parcels
-  /// are `not_run`.
+  /// Waits, for two seconds at most, for the parcels already sent and for those that they lead to, and stops
+  /// every thread. Later parcels are `not_run`. No callback may call this or destroy the client.
   void close();
 
   [[nodiscard]] ClientStats stats() const;

@@ -56,6 +56,7 @@ void Connection::transmit() {
   while (written_ < wire_.size()) {
     const ssize_t sent = ::send(socket_.get(), wire_.data() + written_, wire_.size() - written_, MSG_NOSIGNAL);
     if (sent < 0 && errno == EAGAIN) return;
+    if (sent < 0 && (errno == EPIPE || errno == ECONNRESET)) throw_closed();
     if (sent < 0) throw_system_error(errno);
     written_ += sent;
   }
@@ -66,8 +67,8 @@ void Connection::transmit() {
 bool Connection::receive() {
   const ssize_t size = ::recv(socket_.get(), arrived_.data(), arrived_.size(), 0);
   if (size < 0 && errno == EAGAIN) return false;
+  if (size == 0 || (size < 0 && errno == ECONNRESET)) throw_closed();
   if (size < 0) throw_system_error(errno);
-  if (size == 0) throw Broken("it closed the connection");
   const std::string_view bytes(arrived_.data(), size);
   if (tls_) {
     reader_.feed(tls_->decrypt(bytes, wire_));
@@ -75,6 +76,19 @@ bool Connection::receive() {
     reader_.feed(bytes);
   }
   return true;
+}
+
+void Connection::throw_closed() const {
+  if (answered_ || address_.port == 0) throw Broken("it closed the connection");
+  throw Broken(std::string("it closed the connection without a reply; ") +
+               (tls_ ? "check that this port has TLS, and whether it wants a cert_file"
+                     : "if this port has TLS, begin the URL with rediss"));
+}
+
+std::optional<Reply> Connection::next() {
+  std::optional<Reply> reply = reader_.next();
+  if (reply) answered_ = true;
+  return reply;
 }
 
 short Connection::events() const { return wire_.empty() ? POLLIN : POLLIN | POLLOUT; }

@@ -31,7 +31,7 @@ class Connection {
   /// Reads some of what has arrived. False if nothing had.
   bool receive();
   /// The next reply, if all of it has been received.
-  std::optional<Reply> next() { return reader_.next(); }
+  std::optional<Reply> next();
   /// Until receive() or transmit() can do something.
   Woken wait(Moment until, const Bell* bell) const;
 
@@ -43,6 +43,7 @@ class Connection {
   void discard_unsent() const;
 
  private:
+  [[noreturn]] void throw_closed() const;
   [[nodiscard]] short events() const;
   void exchange(const Patience& patience);
 
@@ -54,6 +55,7 @@ class Connection {
   std::string wire_;
   std::size_t written_ = 0;  ///< of `wire_`
   std::vector<char> arrived_;
+  bool answered_ = false;
 };
 
 }  // namespace weir::redis::transport

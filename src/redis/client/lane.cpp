@@ -3,6 +3,12 @@
 #include "redis/client/router.hpp"
 
 namespace weir::redis::transport {
+namespace {
+
+/// For a caller that has the lane to itself. A timer due before the kernel's next tick would add 4 µs to each call.
+constexpr std::chrono::milliseconds longest_drive{10};
+
+}  // namespace
 
 Lane::Lane(Router& router, const Dialer& dialer, Workload& workload)
     : router_(router),
@@ -62,9 +68,11 @@ void Lane::flush(bool may_block) {
   if (may_block && driver_ == Driver::none && pipeline_.connected()) {
     driver_ = Driver::caller;
     pipeline_.add(queue_);
+    const bool alone = caller_alone_;
     lock.unlock();
-    drive_briefly();
+    drive_briefly(alone);
     lock.lock();
+    caller_alone_ = queue_.empty();
     driver_ = Driver::none;
     if (queue_.empty() && pipeline_.idle() && pipeline_.connected() && !aim_changed_ && !stopping_) return;
   }
@@ -75,14 +83,23 @@ void Lane::flush(bool may_block) {
 void Lane::summon(std::unique_lock<std::mutex>& lock) {
   if (driver_ == Driver::none) driver_ = Driver::own_thread;
   const bool wake = driver_ == Driver::own_thread && std::exchange(wants_waking_, false);
+  const bool nudge = driver_ == Driver::caller && std::exchange(caller_alone_, false);
   lock.unlock();
   if (wake) work_.ring();
+  if (nudge) company_.ring();
 }
 
-/// One round, and only while its replies are near, so that a caller is never kept at others' work.
-void Lane::drive_briefly() {
+/// One round, and only while it is quick, so that a caller is never kept long at others' work.
+void Lane::drive_briefly(bool alone) {
   try {
     pipeline_.send();
+    const Moment limit = Steady::now() + longest_drive;
+    while (alone && pipeline_.in_flight()) {
+      const Woken woken = pipeline_.wait_for_replies(company_, limit);
+      if (woken.rung) company_.clear();
+      pipeline_.collect();
+      alone = woken.ready && !woken.rung && pipeline_.departures.empty();
+    }
     while (pipeline_.gathering()) {
       pipeline_.wait(nullptr);
       pipeline_.collect();
@@ -95,10 +112,10 @@ void Lane::drive_briefly() {
 
 void Lane::run() {
   while (await_turn()) {
-    if (!address_) {
-      pipeline_.evict([](const Item&) { return true; });
-    } else if (pipeline_.connected()) {
+    if (pipeline_.connected()) {
       exchange();
+    } else if (!address_) {
+      pipeline_.evict([](const Item&) { return true; });
     } else if (away_) {
       probe();
     } else {

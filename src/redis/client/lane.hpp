@@ -42,7 +42,7 @@ class Lane final : public detail::Outbox {
   enum class Driver : std::uint8_t { none, caller, own_thread };
 
   void summon(std::unique_lock<std::mutex>& lock);
-  void drive_briefly();
+  void drive_briefly(bool alone);
   void run();
   bool await_turn();
   void exchange();
@@ -62,12 +62,14 @@ class Lane final : public detail::Outbox {
   const Dialer& dialer_;
   Workload& workload_;
   Bell work_;
+  Bell company_;    ///< tells a driving caller that it is no longer alone
   Bell interrupt_;  ///< ends an attempt to connect
 
   std::mutex mutex_;
   std::vector<Item> queue_;
   Driver driver_ = Driver::none;
   bool wants_waking_ = false;
+  bool caller_alone_ = true;  ///< nothing else has come since the last caller began to drive
   std::optional<Address> aim_;
   bool aim_changed_ = false;
   bool stopping_ = false;

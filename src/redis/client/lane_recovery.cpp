@@ -21,7 +21,7 @@ constexpr Steady::duration longest_probe_pause = milliseconds{500};
 void Lane::lose_connection(const Broken& error) {
   const std::size_t unanswered = pipeline_.detach();
   pipeline_.departures.doubt = true;
-  if (dynamic_cast<const TimedOut*>(&error) != nullptr) return go_away(error.what());
+  if (dynamic_cast<const TimedOut*>(&error) != nullptr && !pipeline_.retiring()) return go_away(error.what());
   if (unanswered > 0) recovery_.cause = error.what();
 }
 
@@ -68,7 +68,7 @@ void Lane::refuse_items() {
     away_ = true;
     pipeline_.add(queue_);
   }
-  pipeline_.expire_unsent(Moment::max());
+  pipeline_.refuse_unsent();
 }
 
 void Lane::probe() {
@@ -97,10 +97,9 @@ void Lane::probe() {
 
 /// With the mutex held.
 void Lane::turn_to(const std::optional<Address>& address) {
-  if (!address) pipeline_.detach();
   pipeline_.retire();
   // Behind Sentinels an outage lasts until the new primary answers. A Cluster's lane starts afresh.
-  if (dialer_.url().deployment == Deployment::cluster) away_ = false;
+  if (dialer_.url().deployment != Deployment::sentinel) away_ = false;
   address_ = address;
   recovery_ = {};
 }

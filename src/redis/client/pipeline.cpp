@@ -136,15 +136,22 @@ void Pipeline::put_call(std::unique_ptr<Call> call, std::span<const Item> items)
                       .asking = asking});
 }
 
+Moment Pipeline::first_flight_deadline() const {
+  return flights_.empty() ? Moment::max() : std::ranges::min_element(flights_, {}, &Flight::deadline)->deadline;
+}
+
 Moment Pipeline::next_event() const {
-  Moment first = Moment::max();
-  for (const Flight& flight : flights_) first = std::min(first, flight.deadline);
+  Moment first = first_flight_deadline();
   if (gathering()) return std::min(first, gather_until_);
   for (const Item& item : unsent_) first = std::min(first, held_back() ? item.deadline : item.not_before);
   return first;
 }
 
 Woken Pipeline::wait(const Bell* bell) const { return connection_->wait(next_event(), bell); }
+
+Woken Pipeline::wait_for_replies(const Bell& bell, Moment until) const {
+  return connection_->wait(std::min(until, first_flight_deadline()), &bell);
+}
 
 void Pipeline::collect() {
   // Taken before reading, so that a reply counts even if this process was held up past the deadline.
@@ -172,11 +179,17 @@ void Pipeline::expire_flights(Moment now) {
 }
 
 void Pipeline::expire_unsent(Moment now) {
-  std::erase_if(unsent_, [&](const Item& item) {
-    if (item.deadline <= now) departures.settled.emplace_back(item.parcel, Fate::not_run);
-    return item.deadline <= now;
+  if (drop_unsent(now) == 0) return;
+  workload_.journal.warn_rarely("unsent", "requests reached their deadline before they could be sent to Redis");
+}
+
+std::size_t Pipeline::drop_unsent(Moment up_to_deadline) {
+  const std::size_t dropped = std::erase_if(unsent_, [&](const Item& item) {
+    if (item.deadline <= up_to_deadline) departures.settled.emplace_back(item.parcel, Fate::not_run);
+    return item.deadline <= up_to_deadline;
   });
   returned_ = std::min(returned_, unsent_.size());
+  return dropped;
 }
 
 void Pipeline::evict(const std::function<bool(const Item&)>& stray) {

@@ -65,21 +65,26 @@ class Pipeline {
   /// Empties `items`.
   void add(std::vector<Item>& items);
 
-  // These three need a connection, and throw Broken.
+  // These need a connection, and throw Broken.
 
   /// Writes the items that are due, unless they had better wait for the calls in flight.
   void send();
   /// Until there is something to collect or send, or `bell` rings.
   Woken wait(const Bell* bell) const;
+  /// For replies alone.
+  Woken wait_for_replies(const Bell& bell, Moment until) const;
   /// Reads the replies that have come. Throws TimedOut if Redis is too slow.
   void collect();
 
   /// Makes unsent items `not_run` if their deadline is no later than `now`.
   void expire_unsent(Moment now);
+  void refuse_unsent() { drop_unsent(Moment::max()); }
   /// Makes detours of the unsent items that `stray` picks.
   void evict(const std::function<bool(const Item&)>& stray);
 
   [[nodiscard]] bool connected() const { return connection_ != nullptr; }
+  [[nodiscard]] bool retiring() const { return retiring_; }
+  [[nodiscard]] bool in_flight() const { return !flights_.empty(); }
   [[nodiscard]] bool idle() const { return flights_.empty() && unsent_.empty(); }
   /// Whether replies are so near that new items should gather until they come.
   [[nodiscard]] bool gathering() const { return !flights_.empty() && Steady::now() < gather_until_; }
@@ -97,11 +102,13 @@ class Pipeline {
   };
 
   [[nodiscard]] bool held_back() const { return !flights_.empty() && (retiring_ || returned_ > 0); }
+  [[nodiscard]] Moment first_flight_deadline() const;
   [[nodiscard]] Moment next_event() const;
   void check_unused_connection();
   void put_calls(std::span<const Item> items);
   void put_call(std::unique_ptr<Call> call, std::span<const Item> items);
   void expire_flights(Moment now);
+  std::size_t drop_unsent(Moment up_to_deadline);
 
   // In pipeline_replies.cpp.
   void take(const Reply& reply);

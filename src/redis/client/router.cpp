@@ -10,8 +10,8 @@ namespace {
 
 /// Ends the wait for parcels that lead to others without end, or that have a long timeout.
 constexpr std::chrono::seconds longest_close{2};
-/// How long a lane without tags is kept ready, as for a node that a slot is moving to.
-constexpr std::chrono::seconds unwanted_lane_life{10};
+/// How long at least a lane without tags is kept ready, as for a node that a slot is moving to.
+constexpr std::chrono::seconds unwanted_lane_life{1};
 
 /// Whose `done` callback this thread is in.
 constinit thread_local const Router* settling = nullptr;

@@ -12,10 +12,12 @@ namespace {
 
 using std::chrono::milliseconds;
 
-/// An old primary goes on taking writes for seconds, and only Sentinels know better. A Cluster's redirects at once.
+/// Behind Sentinels an old primary goes on taking writes for seconds. In a Cluster it redirects them.
 constexpr milliseconds sentinel_period{250};
 constexpr milliseconds cluster_period{5000};
-constexpr milliseconds shortest_period{20};
+/// Between looks, while doubts keep coming.
+constexpr milliseconds first_pause{10};
+constexpr milliseconds longest_pause{250};
 /// What an informant gets while there are others to try.
 constexpr std::chrono::seconds first_timeout{1};
 /// How long an informant is believed that has no news during an outage. It may be cut off itself.
@@ -44,11 +46,15 @@ Scout::~Scout() {
 
 void Scout::run() {
   const milliseconds period = sentinel() ? sentinel_period : cluster_period;
+  milliseconds pause = first_pause;
+  Moment last_look = Steady::now();
   try {
-    while (!wait_for(router_.doubts().descriptor(), POLLIN, &stop_, Steady::now() + period).rung) {
+    while (!wait_for(router_.doubts().descriptor(), POLLIN, &stop_, last_look + period).rung) {
       router_.doubts().clear();
+      pause = Steady::now() - last_look < 2 * pause ? std::min(2 * pause, longest_pause) : first_pause;
       look_again();
-      if (stop_.wait(Steady::now() + shortest_period)) return;
+      last_look = Steady::now();
+      if (stop_.wait(last_look + pause)) return;
     }
   } catch (const Interrupted&) {
     return;

@@ -123,7 +123,10 @@ void TlsSession::expect_more(int result) const {
   if (error == SSL_ERROR_ZERO_RETURN) throw Broken("it closed the connection");
   const std::string cause = openssl_error();
   const long verdict = ::SSL_get_verify_result(session_.get());
-  if (verdict == X509_V_OK) throw Broken("TLS: " + cause);
+  if (verdict == X509_V_OK) {
+    const bool ours_at_fault = cause.find("alert") != std::string::npos;
+    throw Broken("TLS: " + cause + (ours_at_fault ? "; check whether it wants a cert_file, and from whom" : ""));
+  }
   throw Rejected(std::string("its TLS certificate is not trusted (") + ::X509_verify_cert_error_string(verdict) +
                  "); ca_file names the authority to trust");
 }

@@ -123,6 +123,21 @@ std::vector<std::string> Rig::log() const {
   return log_;
 }
 
+std::function<void(std::string_view)> Mailbox::slot() {
+  return [this](std::string_view message) {
+    const std::lock_guard lock(mutex_);
+    last_ = message;
+  };
+}
+
+bool Mailbox::gets_through(const RedisServer& server, const std::string& message) {
+  return eventually([&] {
+    server.command({"PUBLISH", "news", message});
+    const std::lock_guard lock(mutex_);
+    return last_ == message;
+  });
+}
+
 std::vector<int> sequence(int first, int last) {
   std::vector<int> numbers(last - first + 1);
   std::iota(numbers.begin(), numbers.end(), first);

@@ -7,10 +7,10 @@
 #include <atomic>
 #include <chrono>
 #include <deque>
-#include <future>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "redis/client/client.hpp"
@@ -99,6 +99,18 @@ class Rig {
 
  public:
   redis::Client client;
+};
+
+/// Takes the messages of the channel "news".
+class Mailbox {
+ public:
+  std::function<void(std::string_view)> slot();
+  /// Publishes `message` until it arrives.
+  [[nodiscard]] bool gets_through(const RedisServer& server, const std::string& message);
+
+ private:
+  std::mutex mutex_;
+  std::string last_;
 };
 
 /// first, first + 1, ... last

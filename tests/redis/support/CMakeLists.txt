@@ -1,10 +1,7 @@
 find_package(Threads REQUIRED)
-find_path(WEIR_HIREDIS_INCLUDE_DIR hiredis/hiredis.h REQUIRED)
-find_library(WEIR_HIREDIS_LIBRARY hiredis REQUIRED)
 
 add_library(redis_support STATIC groups.cpp process.cpp proxy.cpp servers.cpp)
 weir_defaults(redis_support)
 target_compile_options(redis_support PRIVATE ${weir_quick_to_compile})
-target_include_directories(redis_support SYSTEM PRIVATE ${WEIR_HIREDIS_INCLUDE_DIR})
 target_include_directories(redis_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(redis_support PRIVATE ${WEIR_HIREDIS_LIBRARY} Threads::Threads)
+target_link_libraries(redis_support PRIVATE weir::hiredis Threads::Threads)

@@ -27,6 +27,12 @@ std::string port_of(const RedisServer& server) { return std::to_string(server.po
 std::string id_of(const RedisServer& server) { return server.command({"CLUSTER", "MYID"}).at(0); }
 bool in_step(const RedisServer& replica) { return replica.info("master_link_status") == "up"; }
 
+/// The rest of CLUSTER INFO, from the value called `name` on.
+std::string cluster_info(const RedisServer& server, const std::string& name) {
+  const std::string info = server.command({"CLUSTER", "INFO"}).at(0);
+  return info.substr(info.find(name + ":") + name.size() + 1);
+}
+
 RedisServer& find(const Servers& servers, const std::function<bool(const RedisServer&)>& fits) {
   const auto found = std::ranges::find_if(servers, [&](const auto& server) { return fits(*server); });
   if (found == servers.end()) throw std::runtime_error("no such server");
@@ -140,6 +146,13 @@ void RedisCluster::finish_move(int slot, const RedisServer& to) const {
     return from.command({"CLUSTER", "COUNTKEYSINSLOT", std::to_string(slot)}).at(0) == "0";
   });
   order(to, assign);
+  // Once every node has heard the new owner's claim, no older claim can win the slot back.
+  const std::string epoch = cluster_info(to, "cluster_my_epoch");
+  for (const auto& server : servers) {
+    await("a new epoch to spread", [&] {
+      return !server->running() || std::stoi(cluster_info(*server, "cluster_current_epoch")) >= std::stoi(epoch);
+    });
+  }
   for (const auto& server : servers) {
     if (server->running() && server.get() != &to) server->command(assign);
   }
