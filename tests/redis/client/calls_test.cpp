@@ -108,11 +108,17 @@ TEST_F(RedisCalls, RefusalsAreNotRunAndLoggedOnceEach) {
     server.command(cure);
   };
   refused_while({"CONFIG", "SET", "maxmemory", "1"}, {"CONFIG", "SET", "maxmemory", "0"});
-  refused_while({"CONFIG", "SET", "min-replicas-to-write", "1"}, {"CONFIG", "SET", "min-replicas-to-write", "0"});
   refused_while({"ACL", "SETUSER", "default", "resetkeys"}, {"ACL", "SETUSER", "default", "allkeys"});
   EXPECT_EQ(rig.call().value(), 1);
-  EXPECT_EQ(rig.client.stats().errors, 9U);
-  EXPECT_THAT(rig.log(), ElementsAre(HasSubstr("OOM"), HasSubstr("NOREPLICAS"), HasSubstr("NOPERM")));
+  EXPECT_EQ(rig.client.stats().errors, 6U);
+  EXPECT_THAT(rig.log(), ElementsAre(HasSubstr("OOM"), HasSubstr("NOPERM")));
+}
+
+TEST_F(RedisCalls, APrimaryShortOfReplicasRunsNothing) {
+  if (server.info("redis_version").starts_with("6.")) GTEST_SKIP() << "Redis 6 lets scripts write all the same";
+  server.command({"CONFIG", "SET", "min-replicas-to-write", "1"});
+  EXPECT_EQ(rig.call().fate(), Fate::not_run);
+  EXPECT_THAT(rig.log(), ElementsAre(HasSubstr("NOREPLICAS")));
 }
 
 TEST_F(RedisCalls, ABusyServerRunsNothing) {
