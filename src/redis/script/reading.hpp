@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "engine/rule.hpp"
@@ -23,9 +24,13 @@ class Reading {
   [[nodiscard]] Verdict plan(const detail::Rule& rule, Moment at, Ask ask) const;
   [[nodiscard]] Standing standing(const detail::Rule& rule, Moment at) const;
   [[nodiscard]] Standing standing_after(const detail::Rule& rule, Moment at, std::int64_t cost) const;
+  /// What the script would see next, having passed this cost.
+  [[nodiscard]] Reading after(const detail::Rule& rule, Moment at, std::int64_t cost) const;
 
-  Micros paused_until = 0;
+  Micros paused_until = 0;        ///< 0 unless it is paused
   std::int64_t others_ahead = 0;  ///< what other nodes' waiters need first
+  /// From describe() in the kernel's Lua. All zeros is an unused state.
+  std::array<std::int64_t, 4> figures{};
 };
 
 }  // namespace weir::redis

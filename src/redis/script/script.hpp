@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "redis/client/client.hpp"
+#include "redis/script/redis_clock.hpp"
 #include "redis/script/steps.hpp"
 #include "system/timeline.hpp"
 
@@ -26,6 +27,13 @@ class Script final : public Packer {
   [[nodiscard]] std::string channel() const;
   /// Redis's time, estimated from its latest reply for that tag. Before any, from this machine's wall clock.
   [[nodiscard]] Moment now(Tag tag) const;
+
+ private:
+  RedisClock clock_;
+  Micros timeout_;
+  NodeId node_;
+  std::string channel_stem_;
+  std::string identity_;  ///< the node's id and the stem, as the script takes them
 };
 
 }  // namespace weir::redis

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/rule.hpp"
@@ -34,9 +36,15 @@ class ScriptRule {
   ScriptRule(const detail::Rule& rule, const RateHistory& history);
 
   [[nodiscard]] const detail::Rule& rule() const { return *rule_; }
+  /// What rule() in the kernel's Lua reads.
+  [[nodiscard]] std::string_view text() const { return text_; }
+  /// A bucket at this rule's rate that was written later than this has been through no change.
+  [[nodiscard]] detail::Micros settled_after() const { return settled_after_; }
 
  private:
   const detail::Rule* rule_;
+  detail::Micros settled_after_ = -1;
+  std::string text_;
 };
 
 }  // namespace weir::redis

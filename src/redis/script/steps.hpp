@@ -34,6 +34,8 @@ struct Step : Parcel {
 
   Kind kind;
   Moment at;  ///< Result: Redis's time
+  /// Result: one of its keys is of the wrong type or cannot be read. The step did nothing and has no other result.
+  bool spoiled = false;
 };
 
 /// One limit's state for one key, which is all in one Redis key.
@@ -97,7 +99,7 @@ struct Decide : Step {
   std::optional<Memo> memo;  ///< a peek only looks for it
 
   // Result
-  bool passed = false;                  ///< for a peek, whether it would
+  bool passed = false;                  ///< for a peek, whether it would; false if recalled
   std::optional<std::string> recalled;  ///< the text of the memo that was found
   Micros recalled_go_at = 0;            ///< when that grant's delay ends
 };
@@ -157,7 +159,7 @@ struct Renew : Step {
   std::vector<Slot> slots;
 
   // Result
-  bool ok = false;
+  bool ok = false;  ///< with no `ticket_key`, whether every slot is held now
 };
 
 /// Fetches a ticket's record.
