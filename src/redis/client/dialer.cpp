@@ -7,7 +7,7 @@
 namespace weir::redis::transport {
 namespace {
 
-bool too_old(std::string_view version) {
+bool too_old(const std::string& version) {
   std::pair<int, int> number{};
   const char* end = version.data() + version.size();
   const char* dot = std::from_chars(version.data(), end, number.first).ptr;

@@ -71,12 +71,7 @@ void Pipeline::send() {
   if (held_back()) return;
   if (flights_.empty()) check_unused_connection();
 
-  const auto is_due = [&](const Item& item) { return item.not_before <= now; };
-  auto due_end = unsent_.end();
-  if (!std::ranges::all_of(unsent_, is_due)) due_end = std::ranges::stable_partition(unsent_, is_due).begin();
-  const std::span due(unsent_.begin(), due_end);
-  if (!std::ranges::is_sorted(due, {}, route_of)) std::ranges::stable_sort(due, {}, route_of);
-
+  const std::span<const Item> due = line_up(now);
   const std::size_t earlier = flights_.size();
   for (auto first = due.begin(); first != due.end();) {
     const auto last = std::find_if(first + 1, due.end(), [route = route_of(*first)](const Item& item) {
@@ -85,7 +80,7 @@ void Pipeline::send() {
     put_calls({first, last});
     first = last;
   }
-  unsent_.erase(unsent_.begin(), due_end);
+  unsent_.erase(unsent_.begin(), unsent_.begin() + std::ssize(due));
   returned_ = 0;
   if (flights_.size() == earlier) return;
 
@@ -94,6 +89,16 @@ void Pipeline::send() {
   const Moment sent = Steady::now();
   for (std::size_t i = earlier; i < flights_.size(); ++i) flights_[i].sent = sent;
   gather_until_ = sent + longest_gathering;
+}
+
+/// Brings the items that are due to the front, by route and otherwise in the order they had.
+std::span<const Item> Pipeline::line_up(Moment now) {
+  std::uint32_t place = 0;
+  for (Item& item : unsent_) item.place = place++;
+  const auto is_due = [&](const Item& item) { return item.not_before <= now; };
+  const auto rank = [&](const Item& item) { return std::tuple(!is_due(item), route_of(item), item.place); };
+  if (!std::ranges::is_sorted(unsent_, {}, rank)) std::ranges::sort(unsent_, {}, rank);
+  return {unsent_.begin(), std::ranges::partition_point(unsent_, is_due)};
 }
 
 /// Once a call is written to a connection that has been closed, nobody can tell that it did not run.

@@ -20,8 +20,9 @@ struct Item {
   Moment deadline;
   Moment not_before{};
   std::uint32_t tries = 0;
-  bool alone = false;   ///< in a call of its own, since its slot is moving
-  bool asking = false;  ///< at the node that its slot is moving to
+  std::uint32_t place = 0;  ///< in line, while a pipeline sorts
+  bool alone = false;       ///< in a call of its own, since its slot is moving
+  bool asking = false;      ///< at the node that its slot is moving to
 };
 
 /// An item that belongs on another lane: the one at `address`, or else its tag's.
@@ -105,6 +106,7 @@ class Pipeline {
   [[nodiscard]] Moment first_flight_deadline() const;
   [[nodiscard]] Moment next_event() const;
   void check_unused_connection();
+  std::span<const Item> line_up(Moment now);
   void put_calls(std::span<const Item> items);
   void put_call(std::unique_ptr<Call> call, std::span<const Item> items);
   void expire_flights(Moment now);

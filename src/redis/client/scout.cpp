@@ -78,7 +78,7 @@ void Scout::look_again() {
 
 /// Throws StoreDown with the most telling failure.
 Placement Scout::survey() {
-  std::ranges::stable_partition(informants_, [&](const Address& address) { return !router_.away(address); });
+  std::ranges::partition(informants_, [&](const Address& address) { return !router_.away(address); });
   std::string failure;
   bool slow = false;
   for (const std::chrono::seconds timeout : {first_timeout, connect_timeout}) {
