@@ -7,3 +7,4 @@ target_link_libraries(weir_redis PUBLIC weir::core PRIVATE weir::hiredis OpenSSL
 
 add_subdirectory(client)
 add_subdirectory(script)
+add_subdirectory(prefetch)

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <string_view>
+#include <vector>
 
 #include "redis/client/client.hpp"
 #include "redis/script/steps.hpp"
@@ -30,6 +30,9 @@ struct Drawn {
   std::uint64_t batch = 0;  ///< for put_back()
 };
 
+class Pool;
+struct Chores;
+
 /// Permits taken from Redis ahead of need, for each hot key. Thread-safe.
 class Prefetcher {
  public:
@@ -42,7 +45,8 @@ class Prefetcher {
 
   /// Never blocks. True, with `drawn` set, if it could answer now. Otherwise it has changed nothing.
   bool try_draw(const Draw& draw, Drawn& drawn);
-  /// Never blocks. `done` is called once, on any thread and perhaps at once, within about one timeout.
+  /// Never blocks. `done` is called once, on any thread and perhaps at once, within two timeouts: it may have to
+  /// wait for a fetch that is on its way, and then for its own.
   void draw(const Draw& draw, std::function<void(const Drawn&)> done);
   /// For permits that were taken for a request which another limit then refused.
   void put_back(detail::Fingerprint key, const Drawn& drawn, std::int64_t cost);
@@ -53,6 +57,20 @@ class Prefetcher {
   void return_all();
   /// Gives stale permits back and drops idle keys. Call it every 50 ms or so.
   void tick();
+
+ private:
+  struct Shard;
+
+  Shard& shard_of(detail::Fingerprint key);
+  void draw_from_redis(const Draw& draw, std::function<void(const Drawn&)> done);
+  void run(Shard& shard, Pool* pool, Chores& chores);
+  void sweep(bool everything);
+
+  Client* client_;
+  const detail::Timeline* time_;
+  std::uint32_t weight_;
+  Spent spent_;
+  std::vector<Shard> shards_;
 };
 
 }  // namespace weir::redis
