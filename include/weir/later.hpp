@@ -144,7 +144,7 @@ class Batch {
 
  private:
   friend class detail::Promise;
-  void flush(bool may_block);
+  void flush(detail::Promise* awaited);
 
   Batch* outer_;
   std::vector<detail::Outbox*> outboxes_;

@@ -15,7 +15,7 @@ Batch::Batch() : outer_(outermost) {
 
 Batch::~Batch() {
   if (outer_ != nullptr) return;
-  flush(false);
+  flush(nullptr);
   outermost = nullptr;
 }
 
@@ -25,11 +25,11 @@ void Batch::flush_soon(detail::Outbox& outbox) {
 }
 
 /// An answer can lead to another call, so outboxes may be added meanwhile.
-void Batch::flush(bool may_block) {
+void Batch::flush(detail::Promise* awaited) {
   while (!outboxes_.empty()) {
     detail::Outbox* outbox = outboxes_.back();
     outboxes_.pop_back();
-    outbox->flush(may_block && outboxes_.empty());
+    outbox->flush(awaited != nullptr && outboxes_.empty() && !awaited->kept());
   }
 }
 
@@ -55,7 +55,7 @@ bool Promise::kept() {
 
 void Promise::wait() {
   if (kept()) return;
-  if (outermost != nullptr) outermost->flush(true);
+  if (outermost != nullptr) outermost->flush(this);
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return kept_; });
 }

@@ -1,4 +1,17 @@
-add_library(weir_redis STATIC store.cpp)
+add_library(weir_redis STATIC
+  arrears.cpp
+  catalog.cpp
+  conclusion.cpp
+  deliberation.cpp
+  grants.cpp
+  heartbeat.cpp
+  key_names.cpp
+  local_share.cpp
+  node.cpp
+  records.cpp
+  refusals.cpp
+  store.cpp
+  tickets.cpp)
 add_library(weir::redis ALIAS weir_redis)
 weir_defaults(weir_redis)
 set_target_properties(weir_redis PROPERTIES EXPORT_NAME redis POSITION_INDEPENDENT_CODE ON)

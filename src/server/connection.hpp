@@ -7,13 +7,15 @@
 #include <optional>
 #include <string>
 
-#include "server/descriptor.hpp"
+#include "system/descriptor.hpp"
 #include "server/network.hpp"
 #include "server/poller.hpp"
 #include "server/session.hpp"
 #include "server/tls.hpp"
 
 namespace weir::server {
+
+using detail::Descriptor;
 
 /// A client that has just been accepted.
 struct Arrival {

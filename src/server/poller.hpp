@@ -5,9 +5,11 @@
 #include <span>
 #include <vector>
 
-#include "server/descriptor.hpp"
+#include "system/descriptor.hpp"
 
 namespace weir::server {
+
+using detail::Descriptor;
 
 /// Tells one thread's connections when their sockets are ready. The thread's event loop watches it as one
 /// descriptor.

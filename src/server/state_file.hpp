@@ -3,10 +3,12 @@
 #include <filesystem>
 #include <string_view>
 
-#include "server/descriptor.hpp"
+#include "system/descriptor.hpp"
 #include "weir/store.hpp"
 
 namespace weir::server {
+
+using detail::Descriptor;
 
 /// The snapshot on disk, which one server holds at a time. Everything here throws Failure.
 class StateFile {

@@ -1,15 +1,28 @@
 # What every store must do, seen only through weir::Engine. A store joins with a file like memory_store.cpp.
-weir_test(store_tests
-  SOURCES
-    algorithms_test.cpp
-    answers_test.cpp
-    bound_checker.cpp
-    changes_test.cpp
-    memory_store.cpp
-    model.cpp
-    model_meters.cpp
-    operations_test.cpp
-    properties_test.cpp
-    random_scenario.cpp
-    timeline.cpp
-  LIBRARIES weir::core)
+add_library(store_tools STATIC bound_checker.cpp model.cpp model_meters.cpp random_scenario.cpp timeline.cpp)
+add_library(store_suite OBJECT
+  algorithms_test.cpp
+  answers_test.cpp
+  changes_test.cpp
+  operations_test.cpp
+  properties_test.cpp)
+foreach(library store_tools store_suite)
+  weir_defaults(${library})
+  target_compile_options(${library} PRIVATE ${weir_quick_to_compile})
+  target_include_directories(${library} PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${library} PUBLIC weir::core GTest::gmock)
+endforeach()
+
+weir_test(store_tests SOURCES memory_store.cpp LIBRARIES store_suite store_tools)
+
+if(TARGET redis_support)
+  # Each deployment is started once, for the whole suite.
+  add_executable(redis_store_tests redis_store.cpp)
+  weir_defaults(redis_store_tests)
+  target_compile_options(redis_store_tests PRIVATE ${weir_quick_to_compile})
+  target_link_libraries(redis_store_tests PRIVATE store_suite store_tools weir::redis redis_support GTest::gtest_main)
+  foreach(deployment redis cluster)
+    add_test(NAME store_suite.${deployment} COMMAND redis_store_tests --gtest_filter=On_${deployment}/*)
+    set_tests_properties(store_suite.${deployment} PROPERTIES TIMEOUT 900)
+  endforeach()
+endif()

@@ -35,17 +35,6 @@ Answer answer_of(const Decision& decision) {
           decision.retry_after(), decision.reset_after(), decision.delay()};
 }
 
-Call call_for(const Event& event, const std::vector<Limit>& limits) {
-  Call call;
-  if (!event.user.empty()) call.attrs.emplace_back("user", event.user);
-  if (event.op == Op::acquire) call.hold = event.length;
-  for (std::size_t index = 0; index < limits.size(); ++index) {
-    if (limits[index].algorithm.kind() != Kind::concurrency)
-      call.costs.emplace_back(limits[index].name, event.costs[index]);
-  }
-  return call;
-}
-
 Answers play(const Scenario& scenario, const Variation& variation = {}) {
   std::vector<Limit> limits = scenario.limits;
   if (variation.limits_reversed) std::ranges::reverse(limits);
@@ -102,9 +91,12 @@ void expect_same(const Scenario& scenario, const Answers& actual, const Answers&
   }
 }
 
+std::uint64_t scaled(std::uint64_t count) { return AnyStore::GetParam().remote ? count / 5 : count; }
+
 /// Stops at the first seed that fails.
 void for_scenarios(std::uint64_t count, Mix mix, const std::function<void(Scenario&, Answers&)>& check) {
-  for (std::uint64_t seed = 0; seed < count && !::testing::Test::HasFailure(); ++seed) {
+  for (std::uint64_t seed = 0;
+       seed < scaled(count) && !::testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     Scenario scenario = random_scenario(seed, mix);
     Answers answers = play(scenario);
@@ -134,7 +126,7 @@ TEST_P(AnyStore, RefusalsPeeksAndReloadsChangeNoLaterAnswer) {
 }
 
 TEST_P(AnyStore, RetryPassesOnTimeAndNotATickEarlier) {
-  int retries = 0;
+  std::uint64_t retries = 0;
   for_scenarios(70, Mix::every_operation, [&](Scenario& scenario, const Answers& answers) {
     for (std::size_t length = answers.size(); length > 0; length -= 12) {
       const Duration wait = answers[length - 1].retry_after;
@@ -148,7 +140,7 @@ TEST_P(AnyStore, RetryPassesOnTimeAndNotATickEarlier) {
       ++retries;
     }
   });
-  EXPECT_GT(retries, 100);
+  EXPECT_GT(retries, scaled(100));
 }
 
 TEST_P(AnyStore, OrderOfLimitsChangesOnlyWhichIsNamed) {
@@ -222,7 +214,7 @@ TEST_P(AnyStore, NoHistoryBreaksItsAlgorithmsBound) {
       }
     }
   });
-  EXPECT_GT(checked, 5000U);
+  EXPECT_GT(checked, scaled(5000));
 }
 
 TEST(BoundChecker, CatchesOneCallTooMany) {

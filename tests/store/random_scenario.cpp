@@ -131,6 +131,17 @@ class Generator {
 
 }  // namespace
 
+Call call_for(const Event& event, const std::vector<Limit>& limits) {
+  Call call;
+  if (!event.user.empty()) call.attrs.emplace_back("user", event.user);
+  if (event.op == Op::acquire) call.hold = event.length;
+  for (std::size_t index = 0; index < limits.size(); ++index) {
+    if (limits[index].algorithm.kind() != Kind::concurrency)
+      call.costs.emplace_back(limits[index].name, event.costs[index]);
+  }
+  return call;
+}
+
 Scenario random_scenario(std::uint64_t seed, Mix mix) { return Generator(seed, mix).generate(); }
 
 }  // namespace weir::testing

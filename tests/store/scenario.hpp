@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "store/timeline.hpp"
 #include "weir/decision.hpp"
 #include "weir/policy.hpp"
 
@@ -48,6 +49,8 @@ enum class Mix {
   every_operation,
   no_forgiveness  ///< only acquire and plain release, so that each algorithm's bound must hold
 };
+
+Call call_for(const Event& event, const std::vector<Limit>& limits);
 
 /// Odd rates, large costs, and times on and just before the moments when something frees.
 Scenario random_scenario(std::uint64_t seed, Mix mix);

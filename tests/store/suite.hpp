@@ -13,6 +13,7 @@ namespace weir::testing {
 struct StoreUnderTest {
   const char* name;
   MakeStore make;
+  bool remote = false;  ///< each call is a round trip, so it gets fewer random timelines
 
   friend std::ostream& operator<<(std::ostream& out, const StoreUnderTest& store) { return out << store.name; }
 };

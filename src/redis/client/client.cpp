@@ -70,8 +70,6 @@ class Client::Parts {
   bool closed = false;
 };
 
-void Client::validate_url(std::string_view url) { parse_url(url); }
-
 Client::Client(std::string_view url, const RedisOptions& options, Packer& packer) try
     : parts_(std::make_unique<Parts>(url, options, packer)) {
 } catch (const Broken& error) {

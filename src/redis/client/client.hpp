@@ -67,9 +67,6 @@ struct ClientStats {
 /// One Redis deployment: a server, a primary behind Sentinels, or a Cluster. Thread-safe.
 class Client {
  public:
-  /// Throws InvalidRule.
-  static void validate_url(std::string_view url);
-
   /// Connects. Throws InvalidRule or StoreDown. `options.log` must be set, and `packer` must outlive the client.
   Client(std::string_view url, const RedisOptions& options, Packer& packer);
   Client(const Client&) = delete;

@@ -8,11 +8,11 @@
 #include <stdexcept>
 #include <thread>
 
-#include "server/descriptor.hpp"
+#include "system/descriptor.hpp"
 
 namespace weir::redis::transport {
 
-using server::Descriptor;
+using detail::Descriptor;
 using Steady = std::chrono::steady_clock;
 using Moment = Steady::time_point;
 

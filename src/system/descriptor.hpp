@@ -4,7 +4,7 @@
 
 #include <utility>
 
-namespace weir::server {
+namespace weir::detail {
 
 /// Owns a file descriptor, or none if it is negative.
 class Descriptor {
@@ -23,4 +23,4 @@ class Descriptor {
   int number_;
 };
 
-}  // namespace weir::server
+}  // namespace weir::detail

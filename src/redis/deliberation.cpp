@@ -1,0 +1,237 @@
+#include "redis/deliberation.hpp"
+
+#include <algorithm>
+
+namespace weir::redis {
+
+using detail::Action;
+using detail::Finding;
+
+Deliberation::Deliberation(Node& node, const detail::Order& order, const Request& request, detail::Caller caller)
+    : node_(node), terms_(order.terms), priority_(request.priority), blocking_(caller.blocking), id_(order.id) {
+  parts_.reserve(order.claims.size());
+  for (const detail::Claim& claim : order.claims) {
+    const SharedRule& rule = SharedRule::of(*claim.rule);
+    const bool first = (caller.firsts >> parts_.size() & 1U) != 0;
+    parts_.push_back(
+        {claim, place_for(rule), rule.on_node() ? KeyName{} : node.names.state(rule, request.attrs), first});
+  }
+  plan(request);
+}
+
+/// Stock has no receipts and no memory of ids.
+Deliberation::Place Deliberation::place_for(const SharedRule& rule) const {
+  if (rule.on_node()) return Place::node;
+  const bool plain = acquiring() && terms_.hold == 0 && !id_;
+  return plain && rule.spec.sharing.prefetch && !node_.options.scratch ? Place::stock : Place::redis;
+}
+
+void Deliberation::plan(const Request& request) {
+  bool paces = false;
+  holds_ = acquiring() && terms_.hold > 0;
+  for (Part& part : parts_) {
+    holds_ = holds_ || (acquiring() && part.rule().is_concurrency());
+    paces = paces || part.rule().is_leaky();
+    if (terms_.action == Action::charge || part.claim.cost <= part.rule().size) continue;
+    refused_ = true;
+    if (part.place == Place::stock) part.place = Place::redis;
+  }
+  refundable_ = holds_ || (acquiring() && paces && terms_.cancellable && terms_.max_delay > 0 && !id_);
+  if (refundable_) policy_ = request.policy;
+  if (id_) digest_ = digest_of(request, terms_);
+
+  // A limit on everyone goes last, so that a client whom its own limit refuses costs the others nothing.
+  for (const bool keyed : {true, false}) {
+    for (const Part& part : parts_) {
+      const bool due = part.place == Place::redis && part.rule().spec.sharing.per.empty() != keyed;
+      if (due && std::ranges::count(tags_, part.name.tag) == 0) tags_.push_back(part.name.tag);
+    }
+  }
+  const bool files = holds_ && terms_.holder == detail::Holder::ticket;
+  if (tags_.empty() && (files || id_)) tags_.push_back(node_.names.tag_for(id_ ? digest_ : policy_));
+  if (holds_) ticket_ = node_.names.new_ticket(tags_.empty() ? 0 : tags_[tags_.size() - 1]);
+}
+
+void Deliberation::begin() {
+  self_ = shared_from_this();
+  if (recall_here()) return;
+  const bool remembered = refused_lately();
+  examine_here(Place::node);
+  if (!remembered) return go_on();
+  ++node_.remembered;
+  conclude();
+}
+
+/// A repeat of an id may pass although its key is spent, and a first waiter must keep this node's place.
+bool Deliberation::refused_lately() {
+  if (!acquiring() || id_ || !node_.refusals.on() || std::ranges::any_of(parts_, &Part::first_in_line))
+    return false;
+  const Micros now = node_.time.now();
+  bool found = false;
+  for (Part& part : parts_) {
+    const bool too_large = part.claim.cost > part.rule().size;
+    if (part.place != Place::redis) continue;
+    const auto finding = node_.refusals.find(part.name.text, part.claim, terms_.max_delay, now);
+    if (!finding && too_large) return false;
+    if (finding) note(part, *finding);
+    found = found || finding;
+  }
+  return found;
+}
+
+void Deliberation::note(Part& part, const Finding& finding) {
+  part.finding = finding;
+  if (terms_.action == Action::charge) return;
+  refused_ = refused_ || !finding.passes();
+  if (finding.passes() && part.rule().is_leaky()) delay_ = std::max(delay_, finding.verdict.delay);
+}
+
+void Deliberation::examine_here(Place place) {
+  Claims claims;
+  detail::InlineList<Finding, bounds::max_limits> findings;
+  const auto is_due = [&](const Part& part) { return part.place == place && !part.finding; };
+  for (const Part& part : parts_) {
+    if (!is_due(part)) continue;
+    claims.push_back(part.claim);
+    findings.emplace_back();
+  }
+  if (claims.empty()) return;
+
+  detail::Terms terms = terms_;
+  if (refused_) terms.action = Action::peek;
+  const bool set_aside = node_.local.examine(claims, terms, findings) && terms.action == Action::acquire;
+  const Finding* finding = findings.begin();
+  for (Part& part : parts_) {
+    if (!is_due(part)) continue;
+    part.taken = set_aside;
+    note(part, *finding++);
+    // Redis might have admitted it, so `never` would be untrue.
+    denied_ = denied_ || (acquiring() && part.finding->too_large && part.claim.cost <= part.rule().size);
+  }
+}
+
+void Deliberation::go_on() {
+  while (!refused_ && !denied_ && next_part_ < parts_.size()) {
+    Part& part = parts_[next_part_++];
+    if (part.place == Place::stock && !draw(part)) return;
+  }
+  // A refusal that this node knows of by itself spares Redis, as a remembered one does.
+  const auto refuses = [](const Part& part) { return part.finding && !part.finding->passes(); };
+  const bool spare =
+      next_tag_ == 0 && acquiring() && !id_ && node_.refusals.on() && std::ranges::any_of(parts_, refuses);
+  if (spare || denied_ || next_tag_ == tags_.size()) return conclude();
+  const Tag tag = tags_[next_tag_++];
+  ask(tag, next_tag_ == tags_.size());
+}
+
+bool Deliberation::draw(Part& part) {
+  const detail::Claim& claim = part.claim;
+  node_.arrears.pay(claim.key);
+  const Draw wanted{&part.rule().script, claim.key, part.name.text, part.name.tag, claim.cost, claim.ahead};
+  if (Drawn drawn; node_.prefetcher.try_draw(wanted, drawn)) {
+    note_drawn(part, drawn);
+    return true;
+  }
+  node_.prefetcher.draw(wanted, [this, &part](const Drawn& drawn) {
+    note_drawn(part, drawn);
+    go_on();
+  });
+  return false;
+}
+
+void Deliberation::note_drawn(Part& part, const Drawn& drawn) {
+  using Result = Drawn::Result;
+  if (drawn.result == Result::store_down) {
+    fall_back(part);
+    return examine_here(Place::share);
+  }
+  part.drawn = drawn;
+  part.taken = drawn.result == Result::taken;
+  part.standing_after = drawn.standing;
+  note(part, {.paused = drawn.result == Result::paused ? drawn.wait : 0,
+              .verdict = {.wait = drawn.result == Result::refused ? drawn.wait : 0},
+              .standing = drawn.standing});
+}
+
+void Deliberation::ask(Tag tag, bool last) {
+  if (next_tag_ > 1) step_ = {};
+  step_.tag = tag;
+  step_.action = refused_ ? Action::peek : terms_.action;
+  step_.priority = priority_;
+  step_.max_delay = terms_.max_delay;
+  step_.delay = delay_;
+  step_.tenant = tenant();
+  const bool may_be_undone = !last || std::ranges::any_of(parts_, &Part::is_local);
+  step_.receipts = step_.action != Action::peek && (refundable_ || may_be_undone);
+  for (const Part& part : parts_) {
+    if (part.place != Place::redis || part.name.tag != tag) continue;
+    const detail::Claim& claim = part.claim;
+    node_.arrears.pay(claim.key);
+    step_.wants.push_back({{&part.rule().script, part.name.text}, claim.cost, claim.ahead, lease_of(part)});
+    if (part.first_in_line) step_.wants.back().call = Notice{.line = claim.key}.text();
+  }
+  const Ticket given = terms_.holder == detail::Holder::ticket ? ticket_ : Ticket{};
+  if (last && given && !refused_) {
+    const auto [life, shortest_life] = lives();
+    step_.filing = {node_.names.record(given).text, holdings(tag).text(), life, shortest_life};
+  }
+  if (last && id_) step_.memo = {node_.names.memo(tag, digest_), FirstAnswer{.ticket = given}.text()};
+  step_.done = [this](Fate fate) { note_answer(fate); };
+  asked_at_ = node_.time.now();
+  node_.client.send(step_);
+}
+
+void Deliberation::note_answer(Fate fate) {
+  const bool charged = fate == Fate::done && step_.passed && step_.action != Action::peek && !step_.recalled;
+  auto want = step_.wants.begin();
+  for (Part& part : parts_) {
+    if (part.place != Place::redis || part.name.tag != step_.tag) continue;
+    if (fate != Fate::done) {
+      part.maybe_taken = fate == Fate::unknown && step_.action != Action::peek;
+      fall_back(part);
+      continue;
+    }
+    const Reading& reading = want->reading;
+    note(part, finding_in(reading, part.claim, terms_.max_delay, step_.at));
+    part.taken = charged;
+    part.receipt = std::move(want++->receipt);
+    if (charged) part.standing_after = reading.standing_after(part.rule(), step_.at, part.claim.cost);
+    if (!charged && !part.finding->passes()) {
+      node_.refusals.note(part.name.text, part.claim, reading, step_.at, asked_at_);
+    } else if (part.first_in_line) {
+      node_.refusals.forget(part.name.text);
+    }
+  }
+  if (fate == Fate::done && step_.recalled) return recall(*step_.recalled);
+  if (fate != Fate::done) {
+    if (recall_here()) return;
+    examine_here(Place::share);
+  }
+  for (Part& part : parts_) {
+    if (part.name.tag == step_.tag) part.delay_known = delay_;
+  }
+  filed_ = charged && next_tag_ == tags_.size();
+  // The script has the last word on what it charged.
+  denied_ = denied_ || (fate == Fate::done && !step_.passed && !refused_) ||
+            (fate != Fate::done && node_.options.scratch);
+  go_on();
+}
+
+void Deliberation::fall_back(Part& part) {
+  const OnStoreFailure policy = part.rule().on_failure();
+  degraded_ = true;
+  denied_ = denied_ || policy == OnStoreFailure::deny ||
+            (policy == OnStoreFailure::allow && terms_.action == Action::charge);
+  part.place = policy == OnStoreFailure::local ? Place::share : Place::nowhere;
+}
+
+void Deliberation::withdraw() {
+  const Part& part = parts_[deciding_];
+  if (part.place != Place::redis) return;
+  Withdraw step;
+  step.tag = part.name.tag;
+  step.target = {&part.rule().script, part.name.text};
+  dispatch(node_.client, std::move(step));
+}
+
+}  // namespace weir::redis

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/shared_backend.hpp"
+#include "redis/node.hpp"
+
+namespace weir::redis {
+
+/// Takes one order through the places that count its limits, in turn: this node, its prefetched permits, and each
+/// of Redis's tags. Once one refuses, the rest are only read, and what was taken goes back.
+///
+/// One thread at a time works on it, though not always the same one.
+class Deliberation final : public detail::Inquiry {
+ public:
+  Deliberation(Node& node, const detail::Order& order, const Request& request, detail::Caller caller);
+  Deliberation(const Deliberation&) = delete;
+  Deliberation& operator=(const Deliberation&) = delete;
+  ~Deliberation() = default;
+
+  void begin();
+  void withdraw() override;
+
+ private:
+  using Claims = detail::InlineList<detail::Claim, bounds::max_limits>;
+
+  enum class Place : std::uint8_t {
+    node,
+    stock,
+    redis,
+    share,  ///< Redis has failed, so this node's share of the limit stands in
+    nowhere
+  };
+
+  /// One claim, and how it has fared.
+  struct Part {
+    [[nodiscard]] const SharedRule& rule() const { return SharedRule::of(*claim.rule); }
+    [[nodiscard]] bool is_local() const { return place == Place::node || place == Place::share; }
+
+    detail::Claim claim;
+    Place place;
+    KeyName name{};
+    bool first_in_line = false;
+    std::optional<detail::Finding> finding{};
+    Standing standing_after{};
+    bool taken = false;  ///< charged, drawn or set aside
+    bool maybe_taken = false;
+    Micros delay_known = 0;  ///< when its lease was set
+    Receipt receipt{};
+    Drawn drawn{};
+  };
+
+  // deliberation.cpp: asking.
+
+  void plan(const Request& request);
+  [[nodiscard]] Place place_for(const SharedRule& rule) const;
+  bool refused_lately();
+  void examine_here(Place place);
+  void go_on();
+  /// False if the answer will come later.
+  bool draw(Part& part);
+  void note_drawn(Part& part, const Drawn& drawn);
+  void ask(Tag tag, bool last);
+  void note_answer(Fate fate);
+  void note(Part& part, const detail::Finding& finding);
+  /// Does what the policy says for a part that Redis has not decided.
+  void fall_back(Part& part);
+
+  // conclusion.cpp: answering.
+
+  void conclude();
+  void note_setback(const detail::Judgement& judgement);
+  void weigh(detail::Judgement& judgement) const;
+  bool grant(detail::Judgement& judgement);
+  bool record_here(detail::Transcript& transcript);
+  void hand_over(detail::Holder holder, detail::Grant* local);
+  void remember();
+  bool recall_here();
+  void recall(std::string_view memo);
+  void answer_again(const detail::Ruling& first, std::string_view limit);
+  void give_back();
+  [[nodiscard]] const SharedRule* rule_named(std::string_view limit) const;
+
+  [[nodiscard]] bool acquiring() const { return terms_.action == detail::Action::acquire; }
+  [[nodiscard]] Tenant tenant() const { return {ticket_, terms_.holder == detail::Holder::permit}; }
+  [[nodiscard]] Micros lease_of(const Part& part) const;
+  [[nodiscard]] Charge charge_of(const Part& part) const;
+  [[nodiscard]] Holdings holdings(std::optional<Tag> filing) const;
+  [[nodiscard]] bool keeps_count() const;
+  Claims release_set_aside();
+  /// Of the ticket, and the time within which it can be renewed.
+  [[nodiscard]] std::pair<Micros, Micros> lives() const;
+
+  Node& node_;
+  detail::Terms terms_;
+  Priority priority_;
+  bool blocking_;
+  std::vector<Part> parts_;
+  std::string policy_;  ///< only if there will be holdings
+  std::optional<detail::Fingerprint> id_;
+  std::string digest_;
+
+  bool holds_ = false;       ///< a grant has slots or a cost to settle
+  bool refundable_ = false;  ///< a grant may have to be settled or cancelled
+  Ticket ticket_;
+  detail::InlineList<Tag, bounds::max_limits> tags_;
+  std::size_t next_part_ = 0;
+  std::size_t next_tag_ = 0;
+  Decide step_;
+  Micros asked_at_ = 0;
+  std::shared_ptr<Promise> self_;  ///< until it has answered
+
+  Micros delay_ = 0;
+  bool refused_ = false;
+  bool degraded_ = false;
+  bool denied_ = false;
+  bool filed_ = false;  ///< Redis has the ticket's record and the memo
+  std::size_t deciding_ = 0;
+};
+
+}  // namespace weir::redis

@@ -1,0 +1,144 @@
+#include "redis/node.hpp"
+
+#include <pthread.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <csignal>
+#include <string>
+
+#include "engine/request_checks.hpp"
+#include "system/small_heap.hpp"
+
+namespace weir::redis {
+namespace {
+
+constexpr std::chrono::milliseconds tick_period{50};
+constexpr std::uint64_t ticks_between_beats = 20;
+constexpr std::uint64_t ticks_between_reports = 200;
+
+constinit std::atomic<std::uint64_t> forks{0};
+
+std::uint64_t watch_forks() {
+  namespace heap = detail::small_heap;
+  [[maybe_unused]] static const int watching = pthread_atfork(heap::lock_all, heap::unlock_all, [] {
+    heap::unlock_all();
+    ++forks;
+  });
+  return forks;
+}
+
+NodeId random_id() {
+  NodeId id = 0;
+  detail::fill_randomly(std::as_writable_bytes(std::span(&id, 1)));
+  return id | 1U;
+}
+
+/// The program's signals are for its own threads.
+template <class Work>
+std::jthread thread_without_signals(Work work) {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  std::jthread thread(work);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return thread;
+}
+
+}  // namespace
+
+Node::Node(std::string_view url, const RedisOptions& its_options, const detail::Timeline& its_time,
+           const detail::Hasher& hasher, const Catalog& its_catalog)
+    : options(its_options),
+      time(its_time),
+      catalog(its_catalog),
+      id(random_id()),
+      script(time, options.timeout, id, KeyNames::root_of(options.prefix) + "node:"),
+      client(url, options, script),
+      names(options.prefix, client),
+      local(options.memory, hasher, options.weight),
+      refusals(hasher, options.remember_refusals),
+      arrears(client, local),
+      heartbeat(client, names.roster(), options.weight, local),
+      prefetcher(client, time, options.weight, std::bind_front(&Node::count_prefetched, this)),
+      grants(*this),
+      forks_(watch_forks()) {
+  local.adopt(catalog.in_force());
+  heartbeat.join();
+  client.listen(script.channel(), [this](std::string_view message) { hear(message); });
+  thread_ = thread_without_signals([this](const std::stop_token& stop) { run(stop); });
+}
+
+Node::~Node() {
+  thread_ = {};
+  arrears.tick();
+  prefetcher.return_all();
+  heartbeat.leave();
+  client.close();
+  if (options.scratch) erase_scratch_keys();
+}
+
+void Node::erase_scratch_keys() {
+  try {
+    client.erase(names.root());
+  } catch (const StoreDown&) {
+    options.log(Severity::warning,
+                "Redis cannot be reached, so the keys under " + names.root() + " stay until they expire");
+  }
+}
+
+bool Node::left_behind() const { return forks.load(std::memory_order_relaxed) != forks_; }
+
+void Node::run(const std::stop_token& stop) {
+  std::mutex mutex;
+  std::condition_variable_any stopping;
+  std::unique_lock lock(mutex);
+  const auto stopped = [&] { return stop.stop_requested(); };
+  for (std::uint64_t ticks = 1; !stopping.wait_for(lock, stop, tick_period, stopped); ++ticks) {
+    const Batch batch;
+    if (ticks % ticks_between_beats == 0) heartbeat.beat();
+    if (ticks % ticks_between_reports == 0) report_degraded();
+    grants.tick();
+    prefetcher.tick();
+    arrears.tick();
+  }
+}
+
+void Node::report_degraded() {
+  const std::uint64_t so_far = degraded;
+  if (so_far == reported_) return;
+  const std::uint64_t more = so_far - std::exchange(reported_, so_far);
+  options.log(Severity::warning, "answers given without Redis in the last 10 s: " + std::to_string(more));
+}
+
+void Node::count_prefetched(const ScriptRule& rule, detail::Fingerprint key, std::int64_t count) {
+  if (!SharedRule::of(rule.rule()).counted_here()) return;
+  detail::Order order;
+  order.claims.emplace_back(&rule.rule(), key, count, 0);
+  detail::Transcript transcript{.copies = 1};
+  local.record(order, transcript, {});
+}
+
+void Node::serve(detail::WaitRoom* room) {
+  const std::lock_guard lock(room_mutex_);
+  room_ = room;
+}
+
+void Node::call_first(std::span<const detail::Fingerprint> lines) {
+  if (lines.empty()) return;
+  const std::lock_guard lock(room_mutex_);
+  if (room_ != nullptr) room_->call_first(lines);
+}
+
+void Node::hear(std::string_view message) {
+  try {
+    const Notice notice = Notice::from(message);
+    detail::check_settlement(notice.settlement);
+    if (notice.kind == Notice::Kind::call) call_first({&notice.line, 1});
+    if (notice.kind == Notice::Kind::released || notice.kind == Notice::Kind::renewed) grants.hear(notice);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): like a lost notice, it is made good when a lease ends
+  }
+}
+
+}  // namespace weir::redis
