@@ -121,7 +121,7 @@ bool Deliberation::record_here(detail::Transcript& transcript) {
   if (order.claims.empty() && !unfiled) return true;
   if (transcript.holder == Holder::ticket) {
     transcript.ticket = unfiled ? Grants::unfiled(ticket_) : ticket_;
-    transcript.life = lives().first;
+    transcript.life = ticket_life();
   }
   if (!node_.local.record(order, transcript, release_set_aside()))
     return std::ranges::none_of(parts_, &Part::is_local);
@@ -144,7 +144,11 @@ void Deliberation::hand_over(Holder holder, detail::Grant* local) {
   for (const Part& part : parts_) {
     if (part.place == Place::redis && part.delay_known < delay_) leased_too_soon.push_back(charge_of(part));
   }
-  node_.grants.extend(leased_too_soon, tenant(), delay_, nullptr);
+  node_.grants.extend(leased_too_soon, tenant(), delay_);
+  if (filed_) return;
+  Holdings all = holdings({});
+  all.keeper = node_.id;
+  node_.grants.file_later(ticket_, all, filing_of(all));
 }
 
 void Deliberation::give_back() {
@@ -235,15 +239,18 @@ Micros Deliberation::lease_of(const Part& part) const {
   return node_.time.manual() ? detail::never : std::max(lease, Grants::shortest_permit_lease);
 }
 
-std::pair<Micros, Micros> Deliberation::lives() const {
+Micros Deliberation::ticket_life() const {
   Micros longest = terms_.hold;
-  Micros shortest = detail::never;
+  for (const Part& part : parts_) longest = std::max(longest, lease_of(part));
+  return longest;
+}
+
+Filing Deliberation::filing_of(const Holdings& all) const {
+  Micros shortest = ticket_life();
   for (const Part& part : parts_) {
-    if (!part.rule().is_concurrency()) continue;
-    longest = std::max(longest, lease_of(part));
-    shortest = std::min(shortest, lease_of(part));
+    if (part.rule().is_concurrency()) shortest = std::min(shortest, lease_of(part));
   }
-  return {longest, std::min(shortest, longest)};
+  return {node_.names.record(ticket_).text, all.text(), ticket_life(), shortest};
 }
 
 Charge Deliberation::charge_of(const Part& part) const {

@@ -171,10 +171,7 @@ void Deliberation::ask(Tag tag, bool last) {
     if (part.first_in_line) step_.wants.back().call = Notice{.line = claim.key}.text();
   }
   const Ticket given = terms_.holder == detail::Holder::ticket ? ticket_ : Ticket{};
-  if (last && given && !refused_) {
-    const auto [life, shortest_life] = lives();
-    step_.filing = {node_.names.record(given).text, holdings(tag).text(), life, shortest_life};
-  }
+  if (last && given && !refused_) step_.filing = filing_of(holdings(tag));
   if (last && id_) step_.memo = {node_.names.memo(tag, digest_), FirstAnswer{.ticket = given}.text()};
   step_.done = [this](Fate fate) { note_answer(fate); };
   asked_at_ = node_.time.now();

@@ -93,8 +93,8 @@ class Deliberation final : public detail::Inquiry {
   [[nodiscard]] Holdings holdings(std::optional<Tag> filing) const;
   [[nodiscard]] bool keeps_count() const;
   Claims release_set_aside();
-  /// Of the ticket, and the time within which it can be renewed.
-  [[nodiscard]] std::pair<Micros, Micros> lives() const;
+  [[nodiscard]] Micros ticket_life() const;
+  [[nodiscard]] Filing filing_of(const Holdings& all) const;
 
   Node& node_;
   detail::Terms terms_;

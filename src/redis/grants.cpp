@@ -93,15 +93,15 @@ void Grants::undo(std::span<const Charge> charges, Tenant tenant) {
   send_all(steps, nullptr);
 }
 
-void Grants::extend(std::span<const Charge> charges, Tenant tenant, Micros delay,
-                    const std::shared_ptr<Join>& join) {
+void Grants::send_renewals(std::span<const Charge> charges, Tenant tenant, Micros delay, bool insist,
+                           const std::shared_ptr<Join>& join) {
   std::vector<Renew> steps;
   for (const Charge& charge : charges) {
     if (charge.lease > 0)
       step_for(steps, charge.key.tag, tenant).slots.push_back({charge.key.text, delay + charge.lease});
   }
   for (Renew& step : steps) {
-    step.insist = tenant.permit;
+    step.insist = insist;
     dispatch(node_.client, std::move(step), [join](const Renew& /*step*/, Fate fate) {
       if (join) join->note(fate);
     });
@@ -138,7 +138,7 @@ void Grants::tick() {
     if (held.renew_at > now) continue;
     const auto can_reach = [&](const Charge& charge) { return node_.client.reachable(charge.key.tag); };
     if (std::ranges::none_of(held.holdings.charges, can_reach)) continue;
-    extend(held.holdings.charges, {held.tenant, true}, 0, nullptr);
+    send_renewals(held.holdings.charges, {held.tenant, true}, 0, true, nullptr);
     held.renew_at = next_renewal(held.holdings);
   }
 }

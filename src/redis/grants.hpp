@@ -47,7 +47,11 @@ class Grants final : public detail::Issuer {
   /// Takes back the charges of a request that was refused in the end.
   void undo(std::span<const Charge> charges, Tenant tenant);
   /// Moves the slots' leases to their length from `delay` on.
-  void extend(std::span<const Charge> charges, Tenant tenant, Micros delay, const std::shared_ptr<Join>& join);
+  void extend(std::span<const Charge> charges, Tenant tenant, Micros delay) {
+    send_renewals(charges, tenant, delay, false, nullptr);
+  }
+  /// For a ticket given without Redis: once that is back, its record and its slots go there if it is still live.
+  void file_later(Ticket ticket, Holdings holdings, Filing filing);
 
   /// Releases or renews a ticket in this node's own store. False if it is not there.
   bool hear(const Notice& notice);
@@ -72,6 +76,9 @@ class Grants final : public detail::Issuer {
                const std::shared_ptr<Join>& join);
   bool apply_here(const Notice& notice, Ticket ticket);
 
+  /// See Renew for `insist`.
+  void send_renewals(std::span<const Charge> charges, Tenant tenant, Micros delay, bool insist,
+                     const std::shared_ptr<Join>& join);
   void check_cost_names(const Holdings& holdings, const Costs& costs) const;
   /// One for each tag that has something to do, and first, one for `first`.
   [[nodiscard]] std::vector<Finish> finishes(std::span<const Charge> charges, Tenant tenant,

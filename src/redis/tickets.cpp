@@ -60,6 +60,25 @@ void Grants::retry_release(const std::string& notice) {
   });
 }
 
+void Grants::file_later(Ticket ticket, Holdings holdings, Filing filing) {
+  const Tag tag = node_.names.record(ticket).tag;
+  node_.arrears.retry(tag, [=, this, holdings = std::move(holdings), filing = std::move(filing)] {
+    const auto is_live = [this, ticket] { return node_.local.store().renew(unfiled(ticket)); };
+    if (!is_live()) {
+      std::vector<Finish> steps = finishes(holdings.charges, {ticket}, nullptr, tag);
+      return send_all(steps, nullptr);
+    }
+    send_renewals(holdings.charges, {ticket}, 0, true, nullptr);
+    Decide step;
+    step.tag = tag;
+    step.filing = filing;
+    dispatch(node_.client, std::move(step), [=, this](const Decide& /*step*/, Fate fate) {
+      if (fate != Fate::done) return file_later(ticket, holdings, filing);
+      if (!is_live()) static_cast<void>(release(ticket, {}));  // it ended just before the record was there
+    });
+  });
+}
+
 void Grants::with_record(const Notice& notice, const Failed& failed, const Answer& answer, Found found) {
   const KeyName record = node_.names.record(notice.ticket);
   Read read;
@@ -126,7 +145,7 @@ Later<bool> Grants::renew(Ticket ticket) {
                   if (fate != Fate::done) return failed();
                   if (!step.ok) return answer->keep();
                   const auto join = confirmation(answer);
-                  extend(elsewhere, {ticket}, 0, join);
+                  send_renewals(elsewhere, {ticket}, 0, false, join);
                   pass_on(text, holdings, record, join);
                 });
               });
