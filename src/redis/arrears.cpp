@@ -47,8 +47,8 @@ void Arrears::send(Debts::node_type due) {
   charge.action = detail::Action::charge;
   charge.into_debt = false;
   charge.wants.push_back({{&debt.rule->script, debt.name.text}, claim.cost});
-  dispatch(client_, std::move(charge), [this, claim, name = debt.name](const Decide& /*step*/, Fate fate) {
-    if (fate == Fate::not_run) owe(claim, name);
+  dispatch(client_, std::move(charge), [this, claim, name = debt.name](const Decide& step, Fate fate) {
+    if (fate == Fate::not_run && !step.spoiled) owe(claim, name);
   });
 }
 

@@ -173,13 +173,14 @@ void Deliberation::ask(Tag tag, bool last) {
   const Ticket given = terms_.holder == detail::Holder::ticket ? ticket_ : Ticket{};
   if (last && given && !refused_) step_.filing = filing_of(holdings(tag));
   if (last && id_) step_.memo = {node_.names.memo(tag, digest_), FirstAnswer{.ticket = given}.text()};
-  step_.done = [this](Fate fate) { note_answer(fate); };
+  step_.done = [this](Fate fate) { note_answer(fate_of(step_, fate)); };
   asked_at_ = node_.time.now();
   node_.client.send(step_);
 }
 
 void Deliberation::note_answer(Fate fate) {
   const bool charged = fate == Fate::done && step_.passed && step_.action != Action::peek && !step_.recalled;
+  if (step_.spoiled) node_.spoiled = true;
   auto want = step_.wants.begin();
   for (Part& part : parts_) {
     if (part.place != Place::redis || part.name.tag != step_.tag) continue;

@@ -5,11 +5,14 @@
 #include <memory>
 #include <utility>
 
-#include "redis/client/client.hpp"
+#include "redis/script/steps.hpp"
 #include "weir/error.hpp"
 #include "weir/later.hpp"
 
 namespace weir::redis {
+
+/// A key that holds something else fails its step as an outage would, but trying again cannot help.
+inline Fate fate_of(const Step& step, Fate fate) { return step.spoiled ? Fate::not_run : fate; }
 
 /// Sends a step, and keeps it until `then(step, fate)` has run.
 template <class Chosen, class Then>
@@ -21,7 +24,7 @@ void dispatch(Client& client, Chosen step, Then then) {
   Sent* const sent = new Sent{std::move(step), std::move(then)};
   sent->step.done = [sent](Fate fate) {
     const std::unique_ptr<Sent> owned(sent);
-    owned->then(owned->step, fate);
+    owned->then(owned->step, fate_of(owned->step, fate));
   };
   client.send(sent->step);
 }

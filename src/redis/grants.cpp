@@ -69,7 +69,7 @@ void Grants::send(Finish finish, std::function<void(const Finish&, Fate)> then) 
   forget_refusals(finish);
   dispatch(node_.client, std::move(finish), [=, this, then = std::move(then)](const Finish& step, Fate fate) {
     forget_refusals(step);
-    if (fate != Fate::done && step.ticket_key.empty() && !step.slots.empty()) {
+    if (fate != Fate::done && !step.spoiled && step.ticket_key.empty() && !step.slots.empty()) {
       Finish again;
       again.tag = step.tag;
       again.tenant = step.tenant;

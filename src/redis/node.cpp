@@ -3,8 +3,7 @@
 #include <pthread.h>
 
 #include <chrono>
-#include <condition_variable>
-#include <csignal>
+#include <functional>
 #include <string>
 
 #include "engine/request_checks.hpp"
@@ -34,18 +33,6 @@ NodeId random_id() {
   return id | 1U;
 }
 
-/// The program's signals are for its own threads.
-template <class Work>
-std::jthread thread_without_signals(Work work) {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  std::jthread thread(work);
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  return thread;
-}
-
 }  // namespace
 
 Node::Node(std::string_view url, const RedisOptions& its_options, const detail::Timeline& its_time,
@@ -67,11 +54,12 @@ Node::Node(std::string_view url, const RedisOptions& its_options, const detail::
   local.adopt(catalog.in_force());
   heartbeat.join();
   client.listen(script.channel(), [this](std::string_view message) { hear(message); });
-  thread_ = thread_without_signals([this](const std::stop_token& stop) { run(stop); });
+  thread_ = transport::start_thread("weir-node", [this] { run(); });
 }
 
 Node::~Node() {
-  thread_ = {};
+  stop_.ring();
+  thread_.join();
   arrears.tick();
   prefetcher.return_all();
   heartbeat.leave();
@@ -90,12 +78,8 @@ void Node::erase_scratch_keys() {
 
 bool Node::left_behind() const { return forks.load(std::memory_order_relaxed) != forks_; }
 
-void Node::run(const std::stop_token& stop) {
-  std::mutex mutex;
-  std::condition_variable_any stopping;
-  std::unique_lock lock(mutex);
-  const auto stopped = [&] { return stop.stop_requested(); };
-  for (std::uint64_t ticks = 1; !stopping.wait_for(lock, stop, tick_period, stopped); ++ticks) {
+void Node::run() {
+  for (std::uint64_t ticks = 1; !stop_.wait(transport::Steady::now() + tick_period); ++ticks) {
     const Batch batch;
     if (ticks % ticks_between_beats == 0) heartbeat.beat();
     if (ticks % ticks_between_reports == 0) report_degraded();
@@ -106,6 +90,10 @@ void Node::run(const std::stop_token& stop) {
 }
 
 void Node::report_degraded() {
+  if (spoiled.exchange(false)) {
+    options.log(Severity::warning,
+                "a key under " + names.root() + " is not one that weir wrote; delete it, or use another prefix");
+  }
   const std::uint64_t so_far = degraded;
   if (so_far == reported_) return;
   const std::uint64_t more = so_far - std::exchange(reported_, so_far);

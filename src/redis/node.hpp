@@ -10,6 +10,7 @@
 #include "engine/wait_room.hpp"
 #include "redis/arrears.hpp"
 #include "redis/catalog.hpp"
+#include "redis/client/waiting.hpp"
 #include "redis/grants.hpp"
 #include "redis/heartbeat.hpp"
 #include "redis/prefetch.hpp"
@@ -43,6 +44,7 @@ class Node {
   const NodeId id;
   std::atomic<std::uint64_t> degraded{0};
   std::atomic<std::uint64_t> remembered{0};
+  std::atomic<bool> spoiled{false};  ///< a step has met a key that is not weir's, and that is yet to be logged
 
   Script script;
   Client client;
@@ -55,7 +57,7 @@ class Node {
   Grants grants;
 
  private:
-  void run(const std::stop_token& stop);
+  void run();
   void report_degraded();
   void count_prefetched(const ScriptRule& rule, detail::Fingerprint key, std::int64_t count);
   void erase_scratch_keys();
@@ -64,7 +66,8 @@ class Node {
   std::mutex room_mutex_;
   detail::WaitRoom* room_ = nullptr;
   std::uint64_t reported_ = 0;
-  std::jthread thread_;
+  transport::Bell stop_;
+  std::thread thread_;
 };
 
 }  // namespace weir::redis
