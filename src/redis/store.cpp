@@ -166,7 +166,8 @@ RedisStore::RedisStore(std::string_view url, const RedisOptions& options) : Stor
 void RedisStore::validate(std::string_view url, const RedisOptions& options) {
   const bool tls_files = !options.ca_file.empty() || !options.cert_file.empty() || !options.key_file.empty();
   if (!redis::transport::parse_url(url).tls && tls_files) {
-    throw InvalidRule("the Redis URL is not for TLS, so the certificate files would go unused; begin it with rediss");
+    throw InvalidRule(
+        "the Redis URL is not for TLS, so the certificate files would go unused; begin it with rediss");
   }
   const auto is_plain = [](unsigned char letter) {
     return (letter < 0x80 && std::isalnum(letter) != 0) ||

@@ -7,11 +7,11 @@
 #include <optional>
 #include <string>
 
-#include "system/descriptor.hpp"
 #include "server/network.hpp"
 #include "server/poller.hpp"
 #include "server/session.hpp"
 #include "server/tls.hpp"
+#include "system/descriptor.hpp"
 
 namespace weir::server {
 

@@ -95,8 +95,7 @@ std::uint64_t scaled(std::uint64_t count) { return AnyStore::GetParam().remote ?
 
 /// Stops at the first seed that fails.
 void for_scenarios(std::uint64_t count, Mix mix, const std::function<void(Scenario&, Answers&)>& check) {
-  for (std::uint64_t seed = 0;
-       seed < scaled(count) && !::testing::Test::HasFailure(); ++seed) {
+  for (std::uint64_t seed = 0; seed < scaled(count) && !::testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     Scenario scenario = random_scenario(seed, mix);
     Answers answers = play(scenario);

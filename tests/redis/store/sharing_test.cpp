@@ -150,10 +150,10 @@ TEST_F(Sharing, KeysHaveTheirNamesAndAllExpire) {
   Member& node = join(one_of_each());
   const Ticket ticket = node.ask({.id = "x"}).ticket();
   EXPECT_TRUE(node.engine.pause({"p"}, 1min));
-  EXPECT_THAT(keys(),
-              ElementsAre("weir:1:%id:0d3c547df9df8dca473768d708b64ee1", "weir:1:%nodes", "weir:1:%ticket:" + ticket.text(),
-                          "weir:1:p:bucket:tb", "weir:1:p:counter:sc1500000us", "weir:1:p:fixed:fw60",
-                          "weir:1:p:leaky:lb", "weir:1:p:sliding:sw", "weir:1:p:slots:cc", "weir:1:p:warm:wu"));
+  EXPECT_THAT(keys(), ElementsAre("weir:1:%id:0d3c547df9df8dca473768d708b64ee1", "weir:1:%nodes",
+                                  "weir:1:%ticket:" + ticket.text(), "weir:1:p:bucket:tb",
+                                  "weir:1:p:counter:sc1500000us", "weir:1:p:fixed:fw60", "weir:1:p:leaky:lb",
+                                  "weir:1:p:sliding:sw", "weir:1:p:slots:cc", "weir:1:p:warm:wu"));
   for (const std::string& key : keys()) {
     const long life = std::stol(server.command({"PTTL", key}).at(0));
     EXPECT_GT(life, key.starts_with("weir:1:p:") ? 30'000 : 0) << key;
