@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "weir/decision.hpp"
+#include "weir/item.hpp"
 #include "weir/later.hpp"
 #include "weir/permit.hpp"
 #include "weir/policy.hpp"
@@ -77,6 +79,15 @@ class Engine {
   Later<Decision> async_charge(const Request& request);
   Later<bool> async_reset(const Selection& selection);
   Later<bool> async_pause(const Selection& selection, Duration length);
+
+  // For limits that come with the call.
+
+  /// Decides up to bounds::max_items items together. Items with the same counts add up, in order. Throws
+  /// InvalidRule for bad numbers, and StoreFull past bounds::max_item_algorithms. A full store refuses an item as
+  /// `overload`.
+  Later<Statement> async_submit(std::span<const Item> items);
+  /// Forgets a token bucket's count. False if it was unused.
+  Later<bool> async_forget(std::string_view space, std::string_view key);
 
   [[nodiscard]] std::size_t waiters() const;
 

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "weir/item.hpp"
 #include "weir/permit.hpp"
 #include "weir/wait.hpp"
 
@@ -29,6 +30,7 @@ class Promise : public std::enable_shared_from_this<Promise> {
 
   Permit permit{Ruling{}};
   bool ok = false;
+  Statement statement;
   std::exception_ptr error;
 
  private:
@@ -56,8 +58,8 @@ class Outbox {
 }  // namespace detail
 
 /// The result of a call that has been made, and whose answer may still be on its way from the store. `Value` is
-/// Permit, Decision or bool. Destroying it does not undo the call, except that an unclaimed permit is cancelled.
-/// It must not outlive its engine.
+/// Permit, Decision, Statement or bool. Destroying it does not undo the call, except that an unclaimed permit is
+/// cancelled. It must not outlive its engine.
 template <class Value>
 class [[nodiscard]] Later {
  public:
@@ -93,6 +95,8 @@ class [[nodiscard]] Later {
     if (promise->error) std::rethrow_exception(promise->error);
     if constexpr (std::is_same_v<Value, bool>) {
       return promise->ok;
+    } else if constexpr (std::is_same_v<Value, Statement>) {
+      return std::move(promise->statement);
     } else {
       return std::move(promise->permit);
     }

@@ -174,6 +174,11 @@ bool Engine::pause(const Selection& selection, Duration length) {
   return blocking([&] { return async_pause(selection, length); });
 }
 
+Later<Statement> Engine::async_submit(std::span<const Item> /*items*/) { throw BadRequest("no items"); }
+Later<bool> Engine::async_forget(std::string_view /*space*/, std::string_view /*key*/) {
+  throw BadRequest("no items");
+}
+
 std::size_t Engine::waiters() const { return core_->room().size(); }
 
 }  // namespace weir
