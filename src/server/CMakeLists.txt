@@ -4,14 +4,14 @@ find_package(spdlog REQUIRED)
 
 add_library(weir_server STATIC
   access.cpp
+  acquirer.cpp
   address.cpp
+  backlog.cpp
   connection.cpp
   housekeeper.cpp
-  http/acquire_job.cpp
   http/admin.cpp
   http/answers.cpp
   http/api.cpp
-  http/backlog.cpp
   http/batch_job.cpp
   http/http_session.cpp
   http/parser.cpp
@@ -25,7 +25,8 @@ add_library(weir_server STATIC
   state_file.cpp
   storage.cpp
   tls.cpp
-  token.cpp)
+  token.cpp
+  unsent_tickets.cpp)
 weir_defaults(weir_server)
 target_link_libraries(weir_server
   PUBLIC weir::redis weir::rules PRIVATE weir_wire Boost::headers OpenSSL::SSL spdlog::spdlog)

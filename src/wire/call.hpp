@@ -34,6 +34,9 @@ struct Call {
 
   [[nodiscard]] Selection selection() const { return {request.policy, request.attrs, limit}; }
   [[nodiscard]] Settlement settlement() const { return {outcome, request.cost, request.costs}; }
+  /// A connection's plain acquires and peeks may be on their way to the store together. Anything else goes alone,
+  /// so that it sees what came before it and is seen by what follows.
+  [[nodiscard]] bool goes_alone() const { return op != Op::peek && (op != Op::acquire || wait > Duration::zero()); }
 };
 
 /// Builds a call from fields, without allocating. The call lasts until the next is begun. Throws BadRequest.

@@ -1,50 +1,24 @@
 #pragma once
 
-#include <exception>
-#include <memory>
-#include <optional>
+#include <utility>
 
+#include "server/acquirer.hpp"
 #include "server/http/answers.hpp"
-#include "server/http/backlog.hpp"
-#include "server/session.hpp"
-#include "weir/engine.hpp"
+#include "server/http/job.hpp"
 
 namespace weir::server::http {
 
-/// An acquire that awaits the store, and then perhaps a place in a queue or the end of a delay.
-///
-/// Its first try is not left to Engine::async_decide, because a client that has closed its sending half is answered
-/// if it need not queue, and is taken to have left if it must.
 class AcquireJob final : public Job {
  public:
-  /// Whether this answer to a first try is the last.
-  static bool is_final(const Decision& decision, Duration wait);
-
   AcquireJob(Link& link, UnsentTickets& unsent, Engine& engine, const Request& request, Duration wait,
-             Later<Permit> first_try);
-  ~AcquireJob() override;
+             Later<Permit> first_try)
+      : acquirer_(link, unsent, engine, request, wait, std::move(first_try)) {}
 
-  [[nodiscard]] Stage stage() const override { return stage_; }
-  Response answer() override;
+  [[nodiscard]] Stage stage() const override { return acquirer_.stage(); }
+  Response answer() override { return decision_response(acquirer_.take()); }
 
  private:
-  void take_first_try();
-  void queue();
-  void sit_out(Duration delay);
-  void finish();
-
-  Link* link_;
-  UnsentTickets* unsent_;
-  Duration wait_;
-  bool has_id_;
-  Stage stage_ = Stage::asking;
-  Permit permit_;
-  std::exception_ptr error_;
-
-  Later<Permit> first_try_;
-  std::optional<Acquisition> second_try_;
-  Pending pending_;
-  std::shared_ptr<Scheduler::Task> cancel_delay_;  ///< its timer watches it, since a cancelled one may still run
+  Acquirer acquirer_;
 };
 
 }  // namespace weir::server::http

@@ -1,7 +1,5 @@
 #include "server/http/answers.hpp"
 
-#include <tuple>
-
 #include "wire/answer.hpp"
 
 namespace weir::server::http {
@@ -39,18 +37,6 @@ Response charge_response(const Decision& decision) { return done_response(true, 
 
 void append_decision(std::string& out, const Decision& decision) {
   wire::append_answer(out, decision, decision.ticket() ? decision.ticket().text() : std::string());
-}
-
-UnsentTickets::~UnsentTickets() {
-  const Batch batch;
-  for (const Ticket ticket : tickets_) {
-    std::ignore = engine_->async_release(ticket, {.outcome = Outcome::ignored, .unused = true});
-  }
-}
-
-void UnsentTickets::take_all(UnsentTickets& other) {
-  tickets_.insert(tickets_.end(), other.tickets_.begin(), other.tickets_.end());
-  other.tickets_.clear();
 }
 
 }  // namespace weir::server::http

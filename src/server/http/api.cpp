@@ -37,27 +37,15 @@ Scratch& thread_scratch() {
 template <class Value, class Respond>
 class CallJob final : public Job {
  public:
-  CallJob(Link& link, Later<Value> later, Respond respond) : later_(std::move(later)), respond_(respond) {
-    done_ = !later_.when_ready(link.scheduler(), [this, &link] {
-      done_ = true;
-      link.resume();
-    });
-  }
+  CallJob(Link& link, Later<Value> later, Respond respond) : question_(link, std::move(later)), respond_(respond) {}
 
-  [[nodiscard]] Stage stage() const override { return done_ ? Stage::done : Stage::asking; }
-  Response answer() override { return respond_(std::move(later_).get()); }
+  [[nodiscard]] Stage stage() const override { return question_.stage(); }
+  Response answer() override { return respond_(question_.take()); }
 
  private:
-  Later<Value> later_;
+  Question<Value> question_;
   Respond respond_;
-  bool done_ = false;
 };
-
-/// Plain acquires and peeks may be on their way to the store together. Anything else goes alone, so that it sees
-/// what came before it and is seen by what follows.
-bool goes_alone(const Call& call) {
-  return call.op != Op::peek && (call.op != Op::acquire || call.wait > Duration::zero());
-}
 
 class ApiSession final : public HttpSession {
  public:
@@ -99,7 +87,7 @@ class ApiSession final : public HttpSession {
   }
 
   void perform(const Call& call) {
-    const bool alone = goes_alone(call);
+    const bool alone = call.goes_alone();
     if (alone && !take_turn()) return;
     switch (call.op) {
       case Op::acquire:
@@ -126,9 +114,9 @@ class ApiSession final : public HttpSession {
   }
 
   void acquire(const Request& request, Duration wait, bool alone) {
-    Later<Permit> first_try = engine_->async_reserve(request, wait > Duration::zero() ? wait : forever);
+    Later<Permit> first_try = Acquirer::try_first(*engine_, request, wait);
     Permit* permit = behind() ? nullptr : first_try.immediate();
-    if (permit != nullptr && AcquireJob::is_final(*permit, wait)) {
+    if (permit != nullptr && Acquirer::is_final(*permit, wait)) {
       unsent_.take(*permit, !request.id.empty());
       return reply(decision_response(*permit));
     }

@@ -13,7 +13,7 @@ BatchJob::BatchJob(Link& link, UnsentTickets& unsent, Engine& engine, std::size_
 void BatchJob::add(const Request& request) {
   try {
     Later<Permit> later = engine_->async_reserve(request);
-    if (items_.empty() && later.immediate() != nullptr) return write(*later.immediate(), !request.id.empty());
+    if (items_.empty() && later.immediate() != nullptr) return write_item(*later.immediate(), !request.id.empty());
     items_.push_back({.permit = std::move(later), .error = nullptr, .has_id = !request.id.empty()});
   } catch (const Error&) {
     items_.push_back({.permit = {}, .error = std::current_exception()});
@@ -31,7 +31,7 @@ void BatchJob::collect() {
     try {
       if (item.error) std::rethrow_exception(item.error);
       Permit permit = std::move(item.permit).get();
-      write(permit, item.has_id);
+      write_item(permit, item.has_id);
     } catch (const std::exception& error) {
       begin_item() += R"({"allowed":false,"error":)";
       append_problem(body_, status_of(error), error.what());
@@ -40,7 +40,7 @@ void BatchJob::collect() {
   }
 }
 
-void BatchJob::write(Permit& permit, bool has_id) {
+void BatchJob::write_item(Permit& permit, bool has_id) {
   tickets_.take(permit, has_id);
   append_decision(begin_item(), permit);
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "server/http/answers.hpp"
-#include "server/http/backlog.hpp"
+#include "server/http/job.hpp"
 #include "server/session.hpp"
 #include "weir/engine.hpp"
 
@@ -32,7 +32,7 @@ class BatchJob final : public Job {
     bool has_id = false;
   };
 
-  void write(Permit& permit, bool has_id);
+  void write_item(Permit& permit, bool has_id);
   std::string& begin_item();
 
   Link* link_;

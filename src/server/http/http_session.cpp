@@ -76,7 +76,8 @@ bool HttpSession::take_turn() {
 }
 
 void HttpSession::defer(std::unique_ptr<Job> job, bool alone) {
-  backlog_.add(std::move(job), framing(), alone);
+  job->frame(framing());
+  backlog_.add(std::move(job), alone);
   end_request();
   backlog_.write_ready(link_->output());
 }

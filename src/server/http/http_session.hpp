@@ -4,7 +4,8 @@
 #include <optional>
 #include <string_view>
 
-#include "server/http/backlog.hpp"
+#include "server/backlog.hpp"
+#include "server/http/job.hpp"
 #include "server/http/parser.hpp"
 #include "server/http/reply.hpp"
 #include "server/http/target.hpp"

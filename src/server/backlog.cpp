@@ -1,21 +1,14 @@
-#include "server/http/backlog.hpp"
+#include "server/backlog.hpp"
 
 #include <utility>
 
-namespace weir::server::http {
+namespace weir::server {
 
-void Backlog::add(std::unique_ptr<Job> job, Framing framing, bool alone) {
-  entries_.push_back({std::move(job), framing, alone});
-}
+void Backlog::add(std::unique_ptr<Job> job, bool alone) { entries_.push_back({std::move(job), alone}); }
 
 void Backlog::write_ready(std::string& out) {
   for (; !empty() && entries_.front().job->stage() == Job::Stage::done; entries_.pop_front()) {
-    const Entry& first = entries_.front();
-    try {
-      append_reply(out, first.framing, first.job->answer());
-    } catch (const std::exception& error) {
-      append_error_reply(out, first.framing, error);
-    }
+    entries_.front().job->write(out);
   }
   if (empty()) out += std::exchange(tail_, {});
 }
@@ -31,4 +24,4 @@ bool Backlog::has_room() const {
 
 bool Backlog::first_is_waiting() const { return !empty() && entries_.front().job->stage() == Job::Stage::waiting; }
 
-}  // namespace weir::server::http
+}  // namespace weir::server

@@ -1,8 +1,8 @@
-#include "server/http/acquire_job.hpp"
+#include "server/acquirer.hpp"
 
 #include <utility>
 
-namespace weir::server::http {
+namespace weir::server {
 namespace {
 
 bool worth_queueing(const Decision& decision, Duration wait) {
@@ -11,12 +11,12 @@ bool worth_queueing(const Decision& decision, Duration wait) {
 
 }  // namespace
 
-bool AcquireJob::is_final(const Decision& decision, Duration wait) {
+bool Acquirer::is_final(const Decision& decision, Duration wait) {
   return decision.delay() == Duration::zero() && !worth_queueing(decision, wait);
 }
 
-AcquireJob::AcquireJob(Link& link, UnsentTickets& unsent, Engine& engine, const Request& request, Duration wait,
-                       Later<Permit> first_try)
+Acquirer::Acquirer(Link& link, UnsentTickets& unsent, Engine& engine, const Request& request, Duration wait,
+                   Later<Permit> first_try)
     : link_(&link), unsent_(&unsent), wait_(wait), has_id_(!request.id.empty()), first_try_(std::move(first_try)) {
   if (wait > Duration::zero()) second_try_ = engine.async_decide(request, wait);  // copies the request, and no more
   const auto answered = [this] {
@@ -26,12 +26,12 @@ AcquireJob::AcquireJob(Link& link, UnsentTickets& unsent, Engine& engine, const 
   if (!first_try_.when_ready(link.scheduler(), answered)) take_first_try();
 }
 
-AcquireJob::~AcquireJob() {
+Acquirer::~Acquirer() {
   if (cancel_delay_) (*cancel_delay_)();
   permit_.cancel();
 }
 
-void AcquireJob::take_first_try() {
+void Acquirer::take_first_try() {
   stage_ = Stage::done;
   try {
     permit_ = std::move(first_try_).get();
@@ -43,7 +43,7 @@ void AcquireJob::take_first_try() {
   }
 }
 
-void AcquireJob::queue() {
+void Acquirer::queue() {
   pending_ = std::move(*second_try_).start(link_->scheduler(), [this](Permit permit, std::exception_ptr error) {
     permit_ = std::move(permit);
     error_ = std::move(error);
@@ -52,7 +52,7 @@ void AcquireJob::queue() {
   stage_ = Stage::waiting;
 }
 
-void AcquireJob::sit_out(Duration delay) {
+void Acquirer::sit_out(Duration delay) {
   cancel_delay_ = std::make_shared<Scheduler::Task>([] {});
   *cancel_delay_ = link_->scheduler().after(delay, [this, alive = std::weak_ptr(cancel_delay_)] {
     if (!alive.expired()) finish();
@@ -60,16 +60,16 @@ void AcquireJob::sit_out(Duration delay) {
   stage_ = Stage::waiting;
 }
 
-void AcquireJob::finish() {
+void Acquirer::finish() {
   stage_ = Stage::done;
   link_->resume();
 }
 
-Response AcquireJob::answer() {
+Decision Acquirer::take() {
   if (error_) std::rethrow_exception(error_);
   Permit permit = std::move(permit_);
   unsent_->take(permit, has_id_);
-  return decision_response(permit);
+  return Decision(permit);
 }
 
-}  // namespace weir::server::http
+}  // namespace weir::server
