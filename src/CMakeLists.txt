@@ -18,6 +18,7 @@ add_library(weir_core STATIC
   engine/policy_set.cpp
   engine/request_checks.cpp
   engine/rule.cpp
+  engine/submission.cpp
   engine/wait_room.cpp
   engine/waiter.cpp
   limiter/guard.cpp
@@ -27,6 +28,7 @@ add_library(weir_core STATIC
   memory/cell.cpp
   memory/decide.cpp
   memory/decide_quickly.cpp
+  memory/items.cpp
   memory/memory_backend.cpp
   memory/memos.cpp
   memory/page_pool.cpp

@@ -26,6 +26,7 @@ class Period {
   /// For months, their average length.
   [[nodiscard]] constexpr Duration length() const { return length_; }
   [[nodiscard]] constexpr Unit unit() const { return unit_; }
+  bool operator==(const Period&) const = default;
 
  private:
   Duration length_;
@@ -65,6 +66,8 @@ class Algorithm {
     std::optional<Duration> margin;
     std::optional<Duration> over;
     std::optional<Duration> lease;
+
+    bool operator==(const Options&) const = default;
   };
 
   /// Concurrency ignores `period`.
@@ -89,6 +92,7 @@ class Algorithm {
   [[nodiscard]] const Options& options() const { return options_; }
   /// The largest cost that can ever pass.
   [[nodiscard]] std::int64_t size() const;
+  bool operator==(const Algorithm&) const = default;
 
  private:
   [[nodiscard]] Algorithm taking(std::string_view option, Kind owner) const;

@@ -19,7 +19,7 @@ inline constexpr std::size_t max_attributes = 64;  ///< in one request
 inline constexpr std::size_t max_name = 128;       ///< bytes in the name of a policy, limit or attribute
 inline constexpr std::size_t max_value = 4096;     ///< bytes in an attribute's value or an id
 
-inline constexpr std::size_t max_items = 64;                 ///< in one call
+inline constexpr std::size_t max_items = 32;                 ///< in one call
 inline constexpr std::size_t max_item_algorithms = 100'000;  ///< different ones that an engine has been given
 
 }  // namespace weir::bounds

@@ -82,7 +82,7 @@ class Engine {
 
   // For limits that come with the call.
 
-  /// Decides up to bounds::max_items items together. Items with the same counts add up, in order. Throws
+  /// Decides up to bounds::max_items items together. Items with the same counts add up. Throws
   /// InvalidRule for bad numbers, and StoreFull past bounds::max_item_algorithms. A full store refuses an item as
   /// `overload`.
   Later<Statement> async_submit(std::span<const Item> items);

@@ -26,7 +26,8 @@ struct Item {
   /// 0 charges nothing, and is over when nothing remains. Below 0, it gives that much back and is never over.
   std::int64_t cost = 1;
   Role role = Role::binding;
-  /// The cost has been incurred, so it is charged even past the limit and even if the call is refused.
+  /// The cost has been incurred, so it is charged even past the limit and even if the call is refused. If it is
+  /// over, its retry time is when the limit is wholly unused.
   bool incurred = false;
 };
 

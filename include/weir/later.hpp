@@ -32,6 +32,8 @@ class Promise : public std::enable_shared_from_this<Promise> {
   bool ok = false;
   Statement statement;
   std::exception_ptr error;
+  /// For the store itself, which nobody then waits for: runs in place of being kept.
+  std::function<void()> then;
 
  private:
   void post_task();

@@ -10,12 +10,14 @@
 #include "engine/rule.hpp"
 #include "system/timeline.hpp"
 #include "weir/detail/inline_list.hpp"
+#include "weir/item.hpp"
 #include "weir/request.hpp"
 
 namespace weir::detail {
 
 class Hasher;
 class SharedBackend;
+class Submission;
 
 /// What one request wants of one limit.
 struct Claim {
@@ -88,6 +90,8 @@ class Backend {
 
   /// Makes `specs` the rules in force, and returns their Rules in the same order.
   virtual std::vector<const Rule*> adopt(std::span<const RuleSpec> specs) = 0;
+  /// The rule for an Item's numbers, which no reload touches. Throws StoreFull.
+  virtual const Rule& intern(const RuleSpec& spec) = 0;
 
   virtual SharedBackend* shared() { return nullptr; }
 };
@@ -101,6 +105,7 @@ class LocalBackend : public Backend {
   virtual bool renew(Ticket ticket) = 0;
   virtual void reset(std::span<const Claim> claims) = 0;
   virtual void pause(std::span<const Claim> claims, Micros length) = 0;
+  virtual Statement submit(Submission& submission) = 0;
 };
 
 }  // namespace weir::detail

@@ -174,9 +174,20 @@ bool Engine::pause(const Selection& selection, Duration length) {
   return blocking([&] { return async_pause(selection, length); });
 }
 
-Later<Statement> Engine::async_submit(std::span<const Item> /*items*/) { throw BadRequest("no items"); }
-Later<bool> Engine::async_forget(std::string_view /*space*/, std::string_view /*key*/) {
-  throw BadRequest("no items");
+Later<Statement> Engine::async_submit(std::span<const Item> items) {
+  detail::Submission submission(items, core_->item_rules());
+  if (core_->shared() != nullptr) return core_->shared()->submit(submission, items);
+  return Later(core_->local()->submit(submission));
+}
+
+Later<bool> Engine::async_forget(std::string_view space, std::string_view key) {
+  static const Algorithm any_bucket = token_bucket(1, std::chrono::seconds{1});
+  const Item look{space, key, &any_bucket, 0};
+  const Claim claim = core_->item_rules().claim_for(look);
+  if (core_->shared() != nullptr) return core_->shared()->forget(claim, key);
+  const bool was_used = async_submit({&look, 1}).get().items[0].reset_after() > Duration::zero();
+  core_->local()->reset({&claim, 1});
+  return Later(was_used);
 }
 
 std::size_t Engine::waiters() const { return core_->room().size(); }

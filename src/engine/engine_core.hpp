@@ -10,6 +10,7 @@
 #include "engine/policy_set.hpp"
 #include "engine/request_checks.hpp"
 #include "engine/shared_backend.hpp"
+#include "engine/submission.hpp"
 #include "engine/thread_cache.hpp"
 #include "engine/wait_room.hpp"
 #include "weir/engine.hpp"
@@ -37,6 +38,7 @@ class EngineCore final : public Issuer {
   SharedBackend* shared() { return shared_; }
   LocalBackend* local() { return local_; }
   WaitRoom& room() { return room_; }
+  ItemRules& item_rules() { return item_rules_; }
 
   void reload(const std::vector<Policy>& policies) {
     const std::lock_guard one_at_a_time(reloading_);
@@ -139,6 +141,7 @@ class EngineCore final : public Issuer {
   std::mutex reloading_;
   std::mutex publishing_;
   std::shared_ptr<const PolicySet> published_;
+  ItemRules item_rules_{store_.backend()};
 };
 
 }  // namespace weir::detail

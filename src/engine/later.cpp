@@ -36,6 +36,7 @@ void Batch::flush(detail::Promise* awaited) {
 namespace detail {
 
 void Promise::keep() {
+  if (then) return std::exchange(then, nullptr)();
   std::unique_lock lock(mutex_);
   kept_ = true;
   if (abandoned_) {

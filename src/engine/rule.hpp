@@ -24,6 +24,9 @@ struct Sharing {
 
 /// A limit, or one of its overrides, as the rules give it.
 struct RuleSpec {
+  /// Whether it came with a call. Its `limit` is then the Item's space.
+  [[nodiscard]] bool is_item() const { return policy.empty(); }
+
   std::string policy{};
   std::string limit{};
   std::uint64_t condition = 0;  ///< a hash of an override's `when`; 0 for the limit's own numbers
@@ -31,6 +34,12 @@ struct RuleSpec {
   Micros keep = 0;  ///< see SlidingLog
   Sharing sharing{};
 };
+
+inline std::uint64_t hash_of_numbers(const Algorithm& algorithm) {
+  constexpr std::uint64_t odd = 0x2545'F491'4F6C'DD1D;
+  const auto count = static_cast<std::uint64_t>(algorithm.count());
+  return (count * odd + algorithm.period().length().count()) * odd + algorithm.options().burst.value_or(0);
+}
 
 /// A RuleSpec made ready for deciding. It lasts as long as its store, since counts and tickets refer to it.
 struct Rule {

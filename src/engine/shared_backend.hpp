@@ -44,6 +44,9 @@ class SharedBackend : public Backend {
   virtual Later<bool> renew(Ticket ticket) = 0;
   virtual Later<bool> reset(std::span<const Claim> claims, const Attributes& attrs) = 0;
   virtual Later<bool> pause(std::span<const Claim> claims, const Attributes& attrs, Micros length) = 0;
+  virtual Later<Statement> submit(const Submission& submission, std::span<const Item> items) = 0;
+  /// Resets an Item's key, and says whether it was in use.
+  virtual Later<bool> forget(const Claim& claim, std::string_view key) = 0;
 };
 
 /// Makes a call and waits for its answer. Within a batch, the store can leave the sending to this thread.

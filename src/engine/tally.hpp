@@ -17,6 +17,15 @@ struct Finding {
   Standing standing{};
 };
 
+/// What an Item, which takes no slot and is never paused, is told.
+inline Decision decision_for(const Finding& finding) {
+  const Reason if_it_fits = finding.verdict.wait > 0 ? Reason::rate : Reason::none;
+  return Decision({.reason = finding.too_large ? Reason::never : if_it_fits,
+                   .remaining = finding.standing.remaining,
+                   .retry_after = Duration{finding.verdict.wait},
+                   .reset_after = Duration{finding.standing.reset_after}});
+}
+
 /// Turns the verdicts of a request's limits, given in the policy's order, into one answer.
 class Tally {
  public:

@@ -44,6 +44,10 @@ class MemoryBackend final : public LocalBackend {
   bool renew(Ticket ticket) override;
   void reset(std::span<const Claim> claims) override;
   void pause(std::span<const Claim> claims, Micros length) override;
+  const Rule& intern(const RuleSpec& spec) override { return book_.intern(spec, hasher_); }
+  Statement submit(Submission& submission) override;
+  /// Gives an Item's cost back.
+  void refund(const Claim& claim);
 
   /// Decides a single limit's order, whose permit will give its slot back by key and so needs no Grant.
   void decide_alone(const Order& order, Judgement& judgement) { decide_with_room(order, false, judgement); }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <tuple>
 #include <utility>
 
 #include "engine/hasher.hpp"
@@ -26,14 +25,6 @@ Fingerprint state_salt_of(const RuleSpec& spec, const Hasher& hasher) {
   return hasher.join(limit_salt_of(spec, hasher), {period, static_cast<std::uint32_t>(kind)});
 }
 
-auto numbers_of(const RuleSpec& spec) {
-  const Algorithm& algorithm = spec.algorithm;
-  const Algorithm::Options& options = algorithm.options();
-  return std::tuple(algorithm.count(), algorithm.period().length(), algorithm.period().unit(), options.burst,
-                    options.queue, options.align, options.timezone.get(), options.margin, options.over,
-                    options.lease, spec.keep);
-}
-
 struct Heir {
   explicit Heir(RuleSpec its_spec) : spec(std::move(its_spec)) {}
 
@@ -42,7 +33,9 @@ struct Heir {
 };
 
 bool same_condition(const Rule& old, const Heir& heir) { return old.spec.condition == heir.spec.condition; }
-bool same_numbers(const Rule& old, const Heir& heir) { return numbers_of(old.spec) == numbers_of(heir.spec); }
+bool same_numbers(const Rule& old, const Heir& heir) {
+  return old.spec.algorithm == heir.spec.algorithm && old.spec.keep == heir.spec.keep;
+}
 
 /// A limit and those of its overrides that share its counts, before and after a reload.
 struct Family {
@@ -89,6 +82,7 @@ Rule& RuleBook::add(const RuleSpec& spec, const Hasher& hasher) {
     index_.store(indexes_.emplace_back(std::move(wider)).data(), std::memory_order_release);
   }
   indexes_.back()[id] = &rule;
+  if (spec.is_item()) items_.emplace(rule.state_salt.low + hash_of_numbers(spec.algorithm), &rule);
   return rule;
 }
 
@@ -120,6 +114,21 @@ RuleBook::Adoption RuleBook::adopt(std::span<const RuleSpec> specs, const Hasher
   adoption.changed = std::set(in_force.begin(), in_force.end()) != std::set(in_force_.begin(), in_force_.end());
   in_force_ = std::move(in_force);
   return adoption;
+}
+
+const Rule& RuleBook::intern(const RuleSpec& spec, const Hasher& hasher) {
+  const std::lock_guard lock(mutex_);
+  const auto [first, last] = items_.equal_range(state_salt_of(spec, hasher).low + hash_of_numbers(spec.algorithm));
+  const auto known = std::find_if(first, last, [&](const auto& entry) {
+    return entry.second->spec.algorithm == spec.algorithm && entry.second->spec.limit == spec.limit;
+  });
+  if (known != last) return *known->second;
+  if (interned_ == bounds::max_item_algorithms) {
+    throw StoreFull("calls have brought " + std::to_string(interned_) +
+                    " different limits, which is the most until a restart");
+  }
+  ++interned_;
+  return add(spec, hasher);
 }
 
 std::vector<std::string_view> RuleBook::rate_limits_of(std::string_view policy) const {

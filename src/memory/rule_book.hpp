@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -39,6 +40,8 @@ class RuleBook {
   const Rule& operator[](std::uint32_t id) const { return *index_.load(std::memory_order_acquire)[id]; }
 
   Adoption adopt(std::span<const RuleSpec> specs, const Hasher& hasher, const Timeline& time);
+  /// See Backend.
+  const Rule& intern(const RuleSpec& spec, const Hasher& hasher);
   [[nodiscard]] std::vector<std::string_view> rate_limits_of(std::string_view policy) const;
 
   [[nodiscard]] std::vector<Record> records() const;
@@ -52,6 +55,8 @@ class RuleBook {
   std::vector<std::unique_ptr<Rule>> rules_;
   std::vector<std::vector<const Rule*>> indexes_;  ///< outgrown ones stay, since a reader may be in one
   std::vector<Rule*> in_force_;
+  std::multimap<std::uint64_t, const Rule*> items_;
+  std::size_t interned_ = 0;  ///< since this process began
 };
 
 }  // namespace weir::detail

@@ -5,6 +5,7 @@ add_library(weir_redis STATIC
   deliberation.cpp
   grants.cpp
   heartbeat.cpp
+  items.cpp
   key_names.cpp
   local_share.cpp
   node.cpp

@@ -74,6 +74,16 @@ void Catalog::note_rates(Family& family, std::span<const Rule* const> bases, det
   history.since = now;
 }
 
+const SharedRule& Catalog::intern(const detail::RuleSpec& spec) {
+  const std::lock_guard lock(mutex_);
+  const Rule& base = book_.intern(spec, hasher_);
+  const SharedRule*& rule = items_[base.id];
+  const RateHistory history{.changes = {}, .in_force = {}, .any_rate = true};
+  if (rule == nullptr)
+    rule = &rules_.emplace_back(base, detail::Sharing{.per = {"key"}}, stem_of(spec), 0, history);
+  return *rule;
+}
+
 std::vector<const SharedRule*> Catalog::in_force() const {
   const std::lock_guard lock(mutex_);
   return in_force_;

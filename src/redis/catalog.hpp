@@ -22,6 +22,7 @@ class Catalog {
 
   /// `now` is Redis's time.
   std::vector<const SharedRule*> adopt(std::span<const detail::RuleSpec> specs, detail::Micros now);
+  const SharedRule& intern(const detail::RuleSpec& spec);
   [[nodiscard]] std::vector<const SharedRule*> in_force() const;
 
   /// The rule in force that best stands for one which another node, or an earlier edition, charged. May be null.
@@ -48,6 +49,7 @@ class Catalog {
   std::deque<SharedRule> rules_;
   std::map<std::string, Family, std::less<>> families_;
   std::vector<const SharedRule*> in_force_;
+  std::map<std::uint32_t, const SharedRule*> items_;
 };
 
 }  // namespace weir::redis

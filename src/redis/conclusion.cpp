@@ -38,6 +38,19 @@ void Deliberation::conclude() {
   keep();
 }
 
+detail::InlineList<Decision, bounds::max_items> Deliberation::decisions() const {
+  detail::InlineList<Decision, bounds::max_items> all;
+  for (const Part& part : parts_) {
+    const bool charged = permit && terms_.action != Action::peek;
+    const detail::Finding finding =
+        charged ? detail::Finding{.standing = part.standing_after} : part.finding.value_or(detail::Finding{});
+    Ruling& ruling = ruling_of(all.emplace_back(decision_for(finding)));
+    ruling.degraded = permit.degraded();
+    if (denied_ || permit.reason() == Reason::overload) ruling.reason = permit.reason();
+  }
+  return all;
+}
+
 void Deliberation::note_setback(const detail::Judgement& judgement) {
   deciding_ = judgement.deciding;
   Claims claims;

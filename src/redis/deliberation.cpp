@@ -19,6 +19,15 @@ Deliberation::Deliberation(Node& node, const detail::Order& order, const Request
   plan(request);
 }
 
+Deliberation::Deliberation(Node& node, const detail::Order& order, std::span<const std::string_view> keys)
+    : node_(node), terms_(order.terms), may_skip_(keys.size() == 1) {
+  parts_.reserve(keys.size());
+  for (const detail::Claim& claim : order.claims) {
+    parts_.push_back({claim, Place::redis, node.names.item(SharedRule::of(*claim.rule), keys[parts_.size()])});
+  }
+  plan({});
+}
+
 /// Stock has no receipts and no memory of ids.
 Deliberation::Place Deliberation::place_for(const SharedRule& rule) const {
   if (rule.on_node()) return Place::node;
@@ -64,7 +73,8 @@ void Deliberation::begin() {
 
 /// A repeat of an id may pass although its key is spent, and a first waiter must keep this node's place.
 bool Deliberation::refused_lately() {
-  if (!acquiring() || id_ || !node_.refusals.on() || std::ranges::any_of(parts_, &Part::first_in_line))
+  if (!acquiring() || id_ || !may_skip_ || !node_.refusals.on() ||
+      std::ranges::any_of(parts_, &Part::first_in_line))
     return false;
   const Micros now = node_.time.now();
   bool found = false;

@@ -19,12 +19,16 @@ namespace weir::redis {
 class Deliberation final : public detail::Inquiry {
  public:
   Deliberation(Node& node, const detail::Order& order, const Request& request, detail::Caller caller);
+  /// For Items, with each claim's key.
+  Deliberation(Node& node, const detail::Order& order, std::span<const std::string_view> keys);
   Deliberation(const Deliberation&) = delete;
   Deliberation& operator=(const Deliberation&) = delete;
   ~Deliberation() = default;
 
   void begin();
   void withdraw() override;
+  /// For Items, once it has answered: one for each claim.
+  [[nodiscard]] detail::InlineList<Decision, bounds::max_items> decisions() const;
 
  private:
   using Claims = detail::InlineList<detail::Claim, bounds::max_limits>;
@@ -98,8 +102,9 @@ class Deliberation final : public detail::Inquiry {
 
   Node& node_;
   detail::Terms terms_;
-  Priority priority_;
-  bool blocking_;
+  Priority priority_ = Priority::normal;
+  bool blocking_ = false;
+  bool may_skip_ = true;  ///< one limit's refusal is answer enough
   std::vector<Part> parts_;
   std::string policy_;  ///< only if there will be holdings
   std::optional<detail::Fingerprint> id_;

@@ -44,6 +44,8 @@ class Grants final : public detail::Issuer {
 
   Later<bool> release(Ticket ticket, const Settlement& settlement);
   Later<bool> renew(Ticket ticket);
+  /// Slots that could not be freed are tried again.
+  void send(Finish finish, std::function<void(const Finish&, Fate)> then);
   /// Takes back the charges of a request that was refused in the end.
   void undo(std::span<const Charge> charges, Tenant tenant);
   /// Moves the slots' leases to their length from `delay` on.
@@ -83,8 +85,6 @@ class Grants final : public detail::Issuer {
   /// One for each tag that has something to do, and first, one for `first`.
   [[nodiscard]] std::vector<Finish> finishes(std::span<const Charge> charges, Tenant tenant,
                                              const Settlement* settlement, Tag first) const;
-  /// Slots that could not be freed are tried again.
-  void send(Finish finish, std::function<void(const Finish&, Fate)> then);
   void send_all(std::span<Finish> finishes, const std::shared_ptr<Join>& join);
 
   Node& node_;

@@ -3,6 +3,7 @@
 // The names of weir's keys in Redis, format 1. TAG is empty except on a Cluster.
 //
 //   PREFIX:1:TAGpolicy:limit:algorithm[:value]...   a limit's state; values in the order of their attributes' names
+//   PREFIX:1:TAG:space:algorithm:key                an Item's state
 //   PREFIX:1:TAG%ticket:HEX                         a ticket's record
 //   PREFIX:1:TAG%id:HEX                             the first answer to a request with an id
 //   PREFIX:1:TAG%nodes                              the nodes that are alive
@@ -40,6 +41,9 @@ class KeyNames {
 
   /// The tag is a hash of the policy and the values, so limits with the same values are decided in one call.
   [[nodiscard]] KeyName state(const SharedRule& rule, const Attributes& attrs) const;
+  [[nodiscard]] KeyName item(const SharedRule& rule, std::string_view key) const {
+    return state(rule, {{"key", key}});
+  }
   [[nodiscard]] KeyName record(Ticket ticket) const;
   [[nodiscard]] std::string memo(Tag tag, std::string_view digest) const;
   [[nodiscard]] KeyName roster() const;

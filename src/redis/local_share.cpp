@@ -48,12 +48,27 @@ void LocalShare::set_total_weight(std::uint64_t total) {
   if (std::exchange(total_weight_, total) != total) rescale();
 }
 
+detail::RuleSpec LocalShare::spec_here(const SharedRule& rule) const {
+  detail::RuleSpec spec = rule.spec;
+  if (!rule.on_node()) spec.algorithm = share_of(spec.algorithm, weight_, total_weight_);
+  return spec;
+}
+
+void LocalShare::admit(const SharedRule& rule) {
+  if (rule.local_edition == edition_) return;
+  const std::lock_guard lock(rules_mutex_);
+  rule.local = &store_.intern(spec_here(rule));
+  rule.local_edition = edition_.load();
+}
+
+void LocalShare::refund(const Claim& claim) { store_.refund(here(claim)); }
+
 void LocalShare::rescale() {
+  static std::atomic<std::uint64_t> editions{0};
+  edition_ = ++editions;
   std::vector<detail::RuleSpec> specs;
-  for (const SharedRule* rule : rules_) {
-    detail::RuleSpec& spec = specs.emplace_back(rule->spec);
-    if (!rule->on_node()) spec.algorithm = share_of(spec.algorithm, weight_, total_weight_);
-  }
+  specs.reserve(rules_.size());
+  for (const SharedRule* rule : rules_) specs.push_back(spec_here(*rule));
   const std::vector<const detail::Rule*> adopted = store_.adopt(specs);
   for (std::size_t index = 0; index < rules_.size(); ++index) rules_[index]->local = adopted[index];
 }

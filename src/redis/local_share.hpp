@@ -23,6 +23,8 @@ class LocalShare {
       : store_(options, hasher), weight_(weight), total_weight_(weight) {}
 
   void adopt(std::vector<const SharedRule*> rules);
+  /// Comes before any claim of an Item's rule. Throws StoreFull.
+  void admit(const SharedRule& rule);
   void set_total_weight(std::uint64_t total);
 
   /// Fills in a finding for each claim. If all pass and `terms` is an acquire, their costs are set aside.
@@ -34,6 +36,7 @@ class LocalShare {
 
   /// How many permits of this node's share count as used.
   std::int64_t used(const SharedRule& rule, detail::Fingerprint key);
+  void refund(const detail::Claim& claim);
   void reset(std::span<const detail::Claim> claims) { store_.reset(counted_here(claims)); }
   void pause(std::span<const detail::Claim> claims, detail::Micros length) {
     store_.pause(counted_here(claims), length);
@@ -43,6 +46,7 @@ class LocalShare {
 
  private:
   static std::vector<detail::Claim> counted_here(std::span<const detail::Claim> claims);
+  [[nodiscard]] detail::RuleSpec spec_here(const SharedRule& rule) const;
   void rescale();
   void release_set_aside(std::span<const detail::Claim> claims);
 
@@ -52,6 +56,7 @@ class LocalShare {
   std::vector<const SharedRule*> rules_;
   std::uint64_t weight_;
   std::uint64_t total_weight_;
+  std::atomic<std::uint64_t> edition_{0};  ///< no other store in this process has had the same
 
   std::mutex set_aside_mutex_;
   std::map<detail::Fingerprint, std::int64_t> set_aside_;

@@ -31,6 +31,7 @@ struct SharedRule : detail::Rule {
   std::uint32_t variant;  ///< its turn among those
   /// Its counterpart in this node's own store, with this node's share of the numbers.
   mutable std::atomic<const Rule*> local{nullptr};
+  mutable std::atomic<std::uint64_t> local_edition{0};  ///< for an Item's rule, of the shares that `local` is from
 };
 
 }  // namespace weir::redis

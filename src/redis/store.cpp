@@ -10,6 +10,7 @@
 #include "engine/shared_backend.hpp"
 #include "redis/client/url.hpp"
 #include "redis/deliberation.hpp"
+#include "redis/items.hpp"
 #include "redis/node.hpp"
 #include "text/units.hpp"
 #include "weir/error.hpp"
@@ -89,6 +90,14 @@ class RedisBackend final : public SharedBackend {
     redis::Pause step;
     step.length = length;
     return change(claims, attrs, step);
+  }
+
+  const Rule& intern(const RuleSpec& spec) override { return catalog_.intern(spec); }
+  Later<Statement> submit(const Submission& submission, std::span<const Item> items) override {
+    return redis::submit(node(), submission, items);
+  }
+  Later<bool> forget(const Claim& claim, std::string_view key) override {
+    return redis::forget(node(), claim, key);
   }
 
   RedisStats stats() {

@@ -4,6 +4,7 @@ add_library(store_suite OBJECT
   algorithms_test.cpp
   answers_test.cpp
   changes_test.cpp
+  items_test.cpp
   operations_test.cpp
   properties_test.cpp)
 foreach(library store_tools store_suite)

@@ -44,7 +44,9 @@ ScriptRule::ScriptRule(const detail::Rule& rule, const RateHistory& history) : r
   out.byte(rule.kernel.index()).numbers(rule.size);
   if (const auto* bucket = std::get_if<Bucket>(&rule.kernel)) {
     settled_after_ = last_change_from(*bucket, history);
-    out.numbers(bucket->ticks_per_micro, bucket->ticks_per_permit).byte(bucket->leaky).byte(rule.info.count > 0);
+    out.numbers(bucket->ticks_per_micro, bucket->ticks_per_permit)
+        .byte(bucket->leaky)
+        .byte(rule.info.count > 0 && !history.any_rate);
     write_history(out.numbers(settled_after_), history);
   } else if (const auto* window = std::get_if<detail::FixedWindow>(&rule.kernel)) {
     out.numbers(window->grid.period()).byte(window->from_first_request);

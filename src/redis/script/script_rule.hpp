@@ -27,6 +27,8 @@ struct RateHistory {
   std::vector<detail::Bucket> in_force;
   /// A bucket at any other rate takes the asking rule's from this time, or from when it was written if later.
   detail::Micros since = 0;
+  /// Or, if this is set, every rate counts as in force.
+  bool any_rate = false;
 };
 
 /// A rule as the script needs it. It never changes.
