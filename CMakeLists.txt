@@ -10,6 +10,7 @@ option(WEIR_BUILD_RULES "Insist on weir::rules, which is otherwise built when it
 option(WEIR_BUILD_REDIS "Insist on weir::redis, likewise" OFF)
 option(WEIR_BUILD_TESTS "Build the tests and examples" OFF)
 option(WEIR_BUILD_BENCH "Build the benchmarks" OFF)
+option(WEIR_FUZZ "Build the fuzzing targets with libFuzzer" OFF)
 option(WEIR_TEST_PACKAGE "Test that other projects can use weir" OFF)
 option(WEIR_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 

@@ -5,8 +5,10 @@ RULES ?= examples/rules.yaml
 PRESET ?= release
 # Where `make bench` keeps folly, the peer that it measures against.
 FOLLY ?= $(CURDIR)/build/folly
+# How long `make fuzz` runs each target.
+SECONDS ?= 60
 
-.PHONY: build run test bench lint format clean
+.PHONY: build run test fuzz bench lint format clean
 .NOTPARALLEL:
 
 # Someone who only wants the binary needs no test packages, and is not stopped by a newer compiler's warnings.
@@ -23,6 +25,12 @@ test:
 	cmake --preset $(PRESET)
 	cmake --build --preset $(PRESET)
 	ctest --preset $(PRESET) --parallel $$(nproc)
+
+fuzz:
+	@scripts/install-packages build test fuzz
+	cmake --preset fuzz
+	cmake --build --preset fuzz
+	scripts/fuzz $(SECONDS)
 
 bench: build | $(FOLLY)/include/folly
 	@scripts/install-packages bench
