@@ -13,6 +13,10 @@ foreach(library core rules redis)
   endif()
 endforeach()
 
+if(TARGET weir_routes)
+  install(TARGETS weir_routes EXPORT weir-rules)
+endif()
+
 if(TARGET weir)
   install(TARGETS weir)
 endif()

@@ -44,6 +44,7 @@ add_library(weir_core STATIC
   system/small_heap.cpp
   system/system_time.cpp
   system/timeline.cpp
+  text/patterns.cpp
   text/units.cpp
   text/words.cpp)
 add_library(weir::core ALIAS weir_core)
@@ -56,6 +57,7 @@ target_compile_options(weir_core PRIVATE -fno-semantic-interposition)
 target_link_libraries(weir_core PUBLIC Threads::Threads)
 
 if(WEIR_BUILD_RULES)
+  add_subdirectory(routes)
   add_subdirectory(rules)
 endif()
 

@@ -15,12 +15,18 @@
 
 namespace weir {
 
+namespace routes {
+struct Router;
+}
+
 struct Rules {
   std::vector<Policy> policies;
   /// "memory" or a URL, which may hold a password. Only weir::redis can tell whether a URL is valid.
   std::string store = "memory";
   /// What `redis:` says. Its `memory` has the caps from `memory:`, whatever the store.
   RedisOptions redis;
+  /// What `routes:` and `trusted_proxies:` say, for the server.
+  std::shared_ptr<const routes::Router> router;
 
   /// Where `store:` and `redis:` stand, as "FILE:LINE", for messages. Empty if the file has no such key.
   std::string store_origin;

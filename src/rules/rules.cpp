@@ -8,6 +8,7 @@
 #include "rules/document.hpp"
 #include "rules/field.hpp"
 #include "rules/policy_reader.hpp"
+#include "rules/route_reader.hpp"
 #include "rules/store_reader.hpp"
 #include "text/words.hpp"
 
@@ -23,13 +24,13 @@ Rules read_rules(const Value& root, std::string_view origin) {
   const Field file("the rules file", root.line, root);
   Rules result;
   rules::read_store(file, origin, result);
-  file.allow_keys(std::array{"policies"sv, "store"sv, "memory"sv, "redis"sv},
-                  std::array{"routes"sv, "trusted_proxies"sv});
+  file.allow_keys(std::array{"policies"sv, "store"sv, "memory"sv, "redis"sv, "routes"sv, "trusted_proxies"sv});
 
   const auto policies = file.find("policies");
   if (!policies) file.fail("the file has no \"policies\"");
   for (const Field& entry : policies->entries()) result.policies.push_back(rules::read_policy(entry));
   if (result.policies.empty()) policies->fail("\"policies\" is empty");
+  rules::read_routes(file, origin, result);
   return result;
 }
 

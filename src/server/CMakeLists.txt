@@ -13,10 +13,12 @@ add_library(weir_server STATIC
   http/answers.cpp
   http/api.cpp
   http/batch_job.cpp
+  http/forward_auth.cpp
   http/http_session.cpp
   http/parser.cpp
   http/reply.cpp
   http/target.cpp
+  live_routes.cpp
   log.cpp
   network.cpp
   poller.cpp
@@ -29,4 +31,4 @@ add_library(weir_server STATIC
   unsent_tickets.cpp)
 weir_defaults(weir_server)
 target_link_libraries(weir_server
-  PUBLIC weir::redis weir::rules PRIVATE weir_wire Boost::headers OpenSSL::SSL spdlog::spdlog)
+  PUBLIC weir::redis weir::rules PRIVATE weir_routes weir_wire Boost::headers OpenSSL::SSL spdlog::spdlog)

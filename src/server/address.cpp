@@ -13,6 +13,12 @@
 namespace weir::server {
 namespace {
 
+std::string numeric(const sockaddr* address, socklen_t size) {
+  std::array<char, NI_MAXHOST> ip{};
+  getnameinfo(address, size, ip.data(), ip.size(), nullptr, 0, NI_NUMERICHOST);
+  return ip.data();
+}
+
 /// Of a name's addresses, the first in IPv4 or else the first.
 std::string resolve(const std::string& host) {
   addrinfo* found = nullptr;
@@ -23,9 +29,7 @@ std::string resolve(const std::string& host) {
   const addrinfo* chosen = found;
   while (chosen != nullptr && chosen->ai_family != AF_INET) chosen = chosen->ai_next;
   if (chosen == nullptr) chosen = found;
-  std::array<char, NI_MAXHOST> ip{};
-  getnameinfo(chosen->ai_addr, chosen->ai_addrlen, ip.data(), ip.size(), nullptr, 0, NI_NUMERICHOST);
-  return ip.data();
+  return numeric(chosen->ai_addr, chosen->ai_addrlen);
 }
 
 }  // namespace
@@ -48,6 +52,13 @@ Address Address::parse(std::string_view text) {
 
 std::string Address::text() const {
   return (ip.find(':') == std::string::npos ? ip : "[" + ip + "]") + ":" + std::to_string(port);
+}
+
+std::string peer_ip(int socket) {
+  sockaddr_storage storage{};
+  socklen_t size = sizeof storage;
+  auto* address = reinterpret_cast<sockaddr*>(&storage);
+  return getpeername(socket, address, &size) == 0 ? numeric(address, size) : "";
 }
 
 }  // namespace weir::server

@@ -17,4 +17,7 @@ struct Address {
   [[nodiscard]] std::string text() const;
 };
 
+/// Of a connected socket. Empty if the peer has gone.
+std::string peer_ip(int socket);
+
 }  // namespace weir::server

@@ -41,6 +41,7 @@ class Connection final : public Link, public Poller::Watcher, public std::enable
   std::string& output() override { return output_; }
   Scheduler& scheduler() override { return *scheduler_; }
   void resume() override;
+  [[nodiscard]] std::string peer() const override { return peer_ip(client_.socket.get()); }
 
   void read(std::uint32_t events) override;
   void work() override;

@@ -59,6 +59,7 @@ void RulesWatcher::apply(Engine& engine) {
     if (rules.store != first_.store || redis_settings(rules) != redis_settings(first_))
       redis_url(rules, store_flag_);
     engine.reload(rules.policies);
+    routes_.replace(rules);
     log::info("reloaded the rules from " + file_.string());
     warn_of_store_changes(rules);
     ++reloads_;

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <string>
 
+#include "server/live_routes.hpp"
 #include "weir/engine.hpp"
 #include "weir/rules.hpp"
 
@@ -20,6 +21,7 @@ class RulesWatcher {
   RulesWatcher(std::filesystem::path file, std::string store_flag);
 
   [[nodiscard]] const Rules& first_rules() const { return first_; }
+  [[nodiscard]] const LiveRoutes& routes() const { return routes_; }
 
   /// Reloads a changed file once it reads the same twice in a row, since half of a file can be valid.
   void poll(Engine& engine);
@@ -45,6 +47,7 @@ class RulesWatcher {
   Reading latest_;
   Reading tried_;
   Rules first_;
+  LiveRoutes routes_{first_};
   std::atomic<std::uint64_t> reloads_ = 0;
   std::atomic<std::uint64_t> failed_reloads_ = 0;
 };

@@ -100,7 +100,7 @@ class Server {
       specs.push_back(
           {door.name, door.address, door.tls, max_connections, options_->timeouts, std::move(sessions)});
     };
-    if (http_) add(*http_, options_->max_connections, http::api_sessions(engine_, http_->token));
+    if (http_) add(*http_, options_->max_connections, http::api_sessions(engine_, rules_.routes(), http_->token));
     if (admin_)
       add(*admin_, max_admin_connections, http::admin_sessions([this] { return metrics(); }, admin_->token));
     return specs;

@@ -27,6 +27,8 @@ class Link {
   virtual Scheduler& scheduler() = 0;
   /// Calls Session::catch_up() soon, never inside this call.
   virtual void resume() = 0;
+  /// The client's IP address, or nothing if it is not known.
+  [[nodiscard]] virtual std::string peer() const { return {}; }
 
  protected:
   ~Link() = default;

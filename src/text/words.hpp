@@ -13,6 +13,13 @@ inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 /// Whether `byte` is not the first of a UTF-8 character.
 inline bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
 
+/// Takes from `text` what comes before the first `separator`, and the separator.
+inline std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view taken = text.substr(0, text.find(separator));
+  text.remove_prefix(taken.size() == text.size() ? taken.size() : taken.size() + 1);
+  return taken;
+}
+
 /// `text`, cut off at the first URL in it if that could hold a password.
 std::string without_secrets(std::string_view text);
 

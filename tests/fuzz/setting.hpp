@@ -18,6 +18,10 @@ policies:
   b: {limits: {x: {leaky_bucket: 1/s, queue: 2}}}
   c: {limits: {x: {concurrency: 1}, y: {fixed_window: 9/day}}}
   d: {limits: {x: {sliding_counter: 2/s, per: k}, y: {warm_up: 9/s, over: 3s}}}
+routes:
+  - {path: "/a/{k}", method: GET, policy: a}
+  - {path: /d, policy: d, attrs: {k: cookie.c}}
+  - {path: /w, policy: b, wait: 2s}
 )");
   return parsed;
 }

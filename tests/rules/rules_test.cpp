@@ -298,9 +298,7 @@ TEST(Rules, WhatThisVersionLacksIsNeverIgnored) {
   }
   expect_errors({{with_limit("token_bucket: 1/s\noverrides: [{during: x}]"), 6, cause},
                  {with_limit("token_bucket: 1/s\noverrides: [{sample: x}]"), 6, cause},
-                 {with_policy("breaker: {}"), 4, cause},
-                 {"routes: []", 1, cause},
-                 {"trusted_proxies: []", 1, cause}});
+                 {with_policy("breaker: {}"), 4, cause}});
 }
 
 TEST(Rules, AFilePastALimitOfSizeIsRefused) {

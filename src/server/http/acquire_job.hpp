@@ -11,14 +11,15 @@ namespace weir::server::http {
 class AcquireJob final : public Job {
  public:
   AcquireJob(Link& link, UnsentTickets& unsent, Engine& engine, const Request& request, Duration wait,
-             Later<Permit> first_try)
-      : acquirer_(link, unsent, engine, request, wait, std::move(first_try)) {}
+             Later<Permit> first_try, DecisionResponder respond)
+      : acquirer_(link, unsent, engine, request, wait, std::move(first_try)), respond_(respond) {}
 
   [[nodiscard]] Stage stage() const override { return acquirer_.stage(); }
-  Response answer() override { return decision_response(acquirer_.take()); }
+  Response answer() override { return respond_(acquirer_.take()); }
 
  private:
   Acquirer acquirer_;
+  DecisionResponder respond_;
 };
 
 }  // namespace weir::server::http

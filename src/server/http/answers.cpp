@@ -3,12 +3,6 @@
 #include "wire/answer.hpp"
 
 namespace weir::server::http {
-namespace {
-
-struct Draft {
-  std::string headers;
-  std::string body;
-};
 
 Draft& blank_draft() {
   thread_local Draft draft;
@@ -16,6 +10,8 @@ Draft& blank_draft() {
   draft.body.clear();
   return draft;
 }
+
+namespace {
 
 Response done_response(bool ok, bool degraded) {
   std::string& body = blank_draft().body;

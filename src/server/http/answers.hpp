@@ -10,6 +10,16 @@ namespace weir::server::http {
 
 inline constexpr std::string_view json_type = "application/json";
 
+/// Room for a Response's text.
+struct Draft {
+  std::string headers;
+  std::string body;
+};
+/// This thread's own, emptied.
+Draft& blank_draft();
+
+using DecisionResponder = Response (*)(const Decision&);
+
 // A Response from these lasts until this thread asks for the next.
 Response decision_response(const Decision& decision);
 Response ok_response(bool ok);

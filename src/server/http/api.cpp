@@ -8,6 +8,7 @@
 #include "server/http/acquire_job.hpp"
 #include "server/http/answers.hpp"
 #include "server/http/batch_job.hpp"
+#include "server/http/forward_auth.hpp"
 #include "server/http/http_session.hpp"
 #include "text/words.hpp"
 #include "wire/call.hpp"
@@ -49,14 +50,15 @@ class CallJob final : public Job {
 
 class ApiSession final : public HttpSession {
  public:
-  ApiSession(Link& link, const Token* token, Engine& engine)
-      : HttpSession(link, token), engine_(&engine), unsent_(engine) {}
+  ApiSession(Link& link, const Token* token, Engine& engine, const LiveRoutes& routes)
+      : HttpSession(link, token), engine_(&engine), unsent_(engine), routes_(routes) {}
 
   void on_sent() override { unsent_.mark_sent(); }
   [[nodiscard]] bool minds_delivery() const override { return !unsent_.empty(); }
 
  private:
   void handle(const Message& message, const Target& target) override {
+    if (message.forward_auth) return forward_auth(message);
     if (!target.path.starts_with(api_root)) return reply_not_found(target, "; try POST /v1/acquire/POLICY");
     const std::string_view route = target.path.substr(api_root.size());
     if (route == "batch") {
@@ -91,7 +93,7 @@ class ApiSession final : public HttpSession {
     if (alone && !take_turn()) return;
     switch (call.op) {
       case Op::acquire:
-        return acquire(call.request, call.wait, alone);
+        return acquire(call.request, call.wait, alone, decision_response);
       case Op::peek:
         return await(engine_->async_peek(call.request), decision_response, alone);
       case Op::charge:
@@ -113,14 +115,31 @@ class ApiSession final : public HttpSession {
     defer(std::make_unique<CallJob<Value, Respond>>(link(), std::move(later), respond), alone);
   }
 
-  void acquire(const Request& request, Duration wait, bool alone) {
+  void acquire(const Request& request, Duration wait, bool alone, DecisionResponder respond) {
     Later<Permit> first_try = Acquirer::try_first(*engine_, request, wait);
     Permit* permit = behind() ? nullptr : first_try.immediate();
     if (permit != nullptr && Acquirer::is_final(*permit, wait)) {
       unsent_.take(*permit, !request.id.empty());
-      return reply(decision_response(*permit));
+      return reply(respond(*permit));
     }
-    defer(std::make_unique<AcquireJob>(link(), unsent_, *engine_, request, wait, std::move(first_try)), alone);
+    defer(std::make_unique<AcquireJob>(link(), unsent_, *engine_, request, wait, std::move(first_try), respond),
+          alone);
+  }
+
+  void forward_auth(const Message& message) {
+    if (!peer_) peer_ = routes::parse_ip(link().peer()).value_or(0);
+    const AuthCheck check(message, routes_.current(), *peer_, demands_token());
+    const auto found = check.route();
+    const auto* routed = std::get_if<routes::Routed>(&found);
+    if (routed == nullptr) return reply(std::get<Response>(found));
+    const Duration wait = routed->route->wait;
+    const bool alone = wait > Duration::zero();
+    if (alone && !take_turn()) return;
+    try {
+      acquire(routed->request(), wait, alone, check.responder());
+    } catch (const BadRequest& error) {
+      reply(check.undecided(*routed, error));
+    }
   }
 
   void batch(const Message& message, const Target& target) {
@@ -148,12 +167,15 @@ class ApiSession final : public HttpSession {
   Engine* engine_;
   Scratch* scratch_ = &thread_scratch();
   UnsentTickets unsent_;
+  LiveRoutes::Reader routes_;
+  std::optional<routes::Ip> peer_;
 };
 
 }  // namespace
 
-SessionFactory api_sessions(Engine& engine, const Token* token) {
-  return [&engine, token](Link& link) { return std::make_unique<ApiSession>(link, token, engine); };
+SessionFactory api_sessions(Engine& engine, const LiveRoutes& routes, const Token* token) {
+  return
+      [&engine, &routes, token](Link& link) { return std::make_unique<ApiSession>(link, token, engine, routes); };
 }
 
 }  // namespace weir::server::http

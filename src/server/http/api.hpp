@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "server/live_routes.hpp"
 #include "server/session.hpp"
 #include "server/token.hpp"
 #include "weir/engine.hpp"
@@ -11,6 +12,6 @@ namespace weir::server::http {
 inline constexpr std::size_t max_batch_items = 10'000;
 
 /// Sessions that serve /v1.
-SessionFactory api_sessions(Engine& engine, const Token* token);
+SessionFactory api_sessions(Engine& engine, const LiveRoutes& routes, const Token* token);
 
 }  // namespace weir::server::http

@@ -43,12 +43,17 @@ std::size_t HttpSession::parse(std::string_view input) {
 
 bool HttpSession::admit() {
   const Message& message = parser_.message();
-  const bool welcome = token_ == nullptr ? !message.has_origin
+  // A proxy passes on its client's Origin, so forward-auth has its own way to tell a web page.
+  const bool welcome = token_ == nullptr ? !message.has_origin || message.forward_auth
                                          : token_->matches(message.bearer) || token_->matches(message.weir_token);
   if (welcome || is_health_check(Target(message.target))) return true;
   if (token_ == nullptr) {
     // Any page that the user visits can make the browser post to loopback. The browser always says so.
     refuse(Status::forbidden, "a request with an Origin header comes from a web page, which needs a token");
+  } else if (message.forward_auth) {
+    // No challenge, since the proxy would pass it to a client who cannot meet it.
+    refuse(Status::unauthorized,
+           "the rate limiter's token is missing or wrong; the proxy sends it as X-Weir-Token");
   } else {
     refuse(Status::unauthorized, "the token is missing or wrong; send it as \"Authorization: Bearer TOKEN\"",
            "WWW-Authenticate: Bearer\r\n");

@@ -42,6 +42,7 @@ class HttpSession : public Session {
   bool expect_post();
   bool expect_get();
 
+  [[nodiscard]] bool demands_token() const { return token_ != nullptr; }
   [[nodiscard]] Link& link() const { return *link_; }
 
  private:

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "server/http/target.hpp"
 #include "text/units.hpp"
 #include "text/words.hpp"
 #include "weir/error.hpp"
@@ -22,6 +23,11 @@ using Text = beast::string_view;
 
 constexpr std::size_t most_kept_between_requests = 128 * 1024;
 
+bool is_forward_auth(std::string_view target) {
+  constexpr std::string_view path = "/v1/auth";
+  return (target.starts_with(path) || !target.starts_with('/')) && Target(target).path == path;
+}
+
 [[noreturn]] void throw_too_large(const std::string& part, std::size_t most) {
   throw TooLarge(part + " is over " + std::to_string(most) + " bytes");
 }
@@ -31,7 +37,7 @@ constexpr std::size_t most_kept_between_requests = 128 * 1024;
 class Parser::Beast final : public beast::http::basic_parser<true> {
  public:
   explicit Beast(Message& message) : message_(&message) {
-    header_limit(max_header_bytes);
+    header_limit(max_forwarded_header_bytes);
     body_limit(max_body_bytes);
   }
 
@@ -42,12 +48,14 @@ class Parser::Beast final : public beast::http::basic_parser<true> {
     if (method == verb::head) message_->method = Message::Method::head;
     message_->target.assign(target.data(), target.size());
     message_->http10 = version == 10;
+    message_->forward_auth = is_forward_auth(message_->target);
   }
 
   void on_field_impl(field known, Text name, Text text, error_code& /*error*/) override {
     if (is_header_done()) return;  // a trailer
     constexpr std::string_view scheme = "Bearer ";
     const std::string_view value(text.data(), text.size());
+    if (message_->forward_auth) keep({name.data(), name.size()}, value);
     if (known == field::origin) {
       message_->has_origin = true;
     } else if (known == field::expect) {
@@ -58,7 +66,7 @@ class Parser::Beast final : public beast::http::basic_parser<true> {
       // Beast would take the body for the next request.
       throw BadRequest("Transfer-Encoding " + detail::quote(value) + " is not supported");
     } else if (known == field::unknown && same_word({name.data(), name.size()}, "X-Weir-Token")) {
-      message_->weir_token = value;
+      message_->weir_token = value;  // of several, a proxy's own is the last
     }
   }
 
@@ -76,6 +84,10 @@ class Parser::Beast final : public beast::http::basic_parser<true> {
   void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/, error_code& /*error*/) override {}
   void on_chunk_header_impl(std::uint64_t /*size*/, Text /*extensions*/, error_code& /*error*/) override {}
   void on_finish_impl(error_code& /*error*/) override {}
+
+  [[gnu::noinline]] void keep(std::string_view name, std::string_view value) {
+    message_->headers.append(name).append(":").append(value).append("\n");
+  }
 
   Message* message_;
 };
@@ -100,9 +112,9 @@ std::size_t Parser::put(std::string_view input) {
   // Beast bounds only the part of a header that it is given at once, and a chunk's framing not at all.
   if (in_header) header_bytes_ += used;
   const std::size_t unfinished = starved ? input.size() - used : 0;
-  if (error == beast::http::error::header_limit ||
-      (in_header ? header_bytes_ : 0) + unfinished > max_header_bytes) {
-    throw_too_large(in_header ? "the header, with its URL," : "a chunk's header or trailer", max_header_bytes);
+  const std::size_t most = message_.forward_auth ? max_forwarded_header_bytes : max_header_bytes;
+  if (error == beast::http::error::header_limit || (in_header ? header_bytes_ : 0) + unfinished > most) {
+    throw_too_large(in_header ? "the header, with its URL," : "a chunk's header or trailer", most);
   }
   if (error == beast::http::error::body_limit) throw_too_large("the body", max_body_bytes);
   if (error && !starved) throw BadRequest("malformed HTTP: " + error.message());
@@ -119,6 +131,10 @@ void Parser::reset() {
   header_bytes_ = 0;
   message_.method = Message::Method::other;
   message_.http10 = message_.keep_alive = message_.expects_continue = message_.has_origin = false;
+  if (std::exchange(message_.forward_auth, false)) {
+    message_.headers.clear();
+    if (message_.headers.capacity() > small_body_bytes) message_.headers.shrink_to_fit();
+  }
   message_.bearer.clear();
   message_.weir_token.clear();
   message_.body.clear();

@@ -10,6 +10,8 @@
 namespace weir::server::http {
 
 inline constexpr std::size_t max_header_bytes = 32 * 1024;  ///< the request line too
+/// A proxy sends all that its client did, and more.
+inline constexpr std::size_t max_forwarded_header_bytes = 64 * 1024;
 inline constexpr std::size_t max_body_bytes = 1024 * 1024;
 
 /// Bodies above the first size share the second between them while they arrive.
@@ -30,9 +32,11 @@ struct Message {
   bool keep_alive = false;
   bool expects_continue = false;
   bool has_origin = false;
+  bool forward_auth = false;  ///< it is for /v1/auth
   std::string target;
   std::string bearer;      ///< from Authorization
   std::string weir_token;  ///< from X-Weir-Token
+  std::string headers;     ///< for forward-auth only: a line of NAME:VALUE for each
   std::string body;
 };
 

@@ -118,11 +118,15 @@ void append_problem(std::string& out, Status status, std::string_view detail) {
   out += '}';
 }
 
+std::int64_t retry_seconds(const Decision& decision) {
+  return std::max<std::int64_t>(whole_seconds(decision.retry_after()), 1);
+}
+
 void append_limit_headers(std::string& out, const Decision& decision) {
   const Reason reason = decision.reason();
   const bool retry = reason == Reason::rate || reason == Reason::paused || reason == Reason::overload ||
                      reason == Reason::store_down;
-  const std::int64_t retry_after = std::max<std::int64_t>(whole_seconds(decision.retry_after()), 1);
+  const std::int64_t retry_after = retry_seconds(decision);
   if (retry) {
     out += "Retry-After: ";
     append_number(out, retry_after);

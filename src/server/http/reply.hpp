@@ -52,6 +52,8 @@ Status status_of(const std::exception& error);
 std::string_view status_text(Status status);
 /// The body of an error, as RFC 9457 has it.
 void append_problem(std::string& out, Status status, std::string_view detail);
+/// What Retry-After says: rounded up, and never 0.
+std::int64_t retry_seconds(const Decision& decision);
 /// Retry-After, RateLimit and RateLimit-Policy, as far as they apply.
 void append_limit_headers(std::string& out, const Decision& decision);
 

@@ -7,16 +7,8 @@
 #include "weir/error.hpp"
 
 namespace weir::server::http {
-namespace {
 
-/// Takes from `text` what comes before the first `separator`, and the separator.
-std::string_view take_until(std::string_view& text, char separator) {
-  const std::string_view taken = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(taken.size() + 1, text.size()));
-  return taken;
-}
-
-}  // namespace
+using detail::take_until;
 
 Target::Target(std::string_view text) : path(take_until(text, '?')), query(text) {
   if (path.starts_with("http://") || path.starts_with("https://")) {  // as sent to a proxy

@@ -1,0 +1,128 @@
+#include "routes/router.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "routes/text.hpp"
+#include "text/patterns.hpp"
+
+namespace weir::routes {
+namespace {
+
+using Kind = Source::Kind;
+
+const PathPattern* pattern_for(const Route& route, const Path& path) {
+  const auto found = std::ranges::find_if(route.paths, [&](const PathPattern& one) { return one.matches(path); });
+  return found == route.paths.end() ? nullptr : &*found;
+}
+
+/// A visit in normal form.
+class Reader {
+ public:
+  explicit Reader(const Visit& visit)
+      : visit_(&visit),
+        uri_(visit.target),
+        method_(upper_case(visit.method)),
+        host_(normal_host(visit.host)),
+        path_(Path::decoded_first(uri_.path)) {}
+
+  /// Servers differ on whether an escaped slash parts segments, so neither reading may slip past a route.
+  const Route* choose(std::span<const Route> routes) {
+    const Route* usual = first_match(routes, path_);
+    if (uri_.path.find_first_of("%\\") == std::string_view::npos) return usual;
+    Path other_path = Path::split_first(uri_.path);
+    const Route* other = first_match(routes, other_path);
+    if (other == nullptr || other == usual || (usual != nullptr && path_.climbed())) return usual;
+    if (usual != nullptr) {
+      // The earlier route may be taken only as a special case of the later.
+      const Route& later = *std::max(usual, other);
+      if (pattern_for(later, path_) == nullptr || pattern_for(later, other_path) == nullptr) {
+        throw BadRequest("the path can be read in two ways");
+      }
+      if (usual < other) return usual;
+    }
+    path_ = std::move(other_path);
+    return other;
+  }
+
+  [[nodiscard]] std::string value(const Route& route, const Source& source) const {
+    switch (source.kind) {
+      case Kind::ip:
+        if (!visit_->client) throw UnknownPart(Kind::ip);
+        return route.clients.name_of(*visit_->client);
+      case Kind::method:
+        return method();
+      case Kind::host:
+        return host();
+      case Kind::path:
+        return path_.text();
+      case Kind::segment:
+        return std::string(pattern_for(route, path_)->segment(source.name, path_));
+      case Kind::header:
+        return header_value(visit_->headers, source.name);
+      case Kind::query:
+        return query_value(uri_.query, source.name);
+      case Kind::cookie:
+        break;
+    }
+    return cookie_value(visit_->headers, source.name);
+  }
+
+ private:
+  [[nodiscard]] const Route* first_match(std::span<const Route> routes, const Path& path) const {
+    const auto is_method = [&](const std::string& name) { return name == method(); };
+    const auto is_host = [&](const std::string& glob) { return detail::glob_matches(glob, host()); };
+    for (const Route& route : routes) {
+      if (pattern_for(route, path) != nullptr &&
+          (route.methods.empty() || std::ranges::any_of(route.methods, is_method)) &&
+          (route.hosts.empty() || std::ranges::any_of(route.hosts, is_host))) {
+        return &route;
+      }
+    }
+    return nullptr;
+  }
+
+  [[nodiscard]] const std::string& method() const {
+    return method_.empty() ? throw UnknownPart(Kind::method) : method_;
+  }
+  [[nodiscard]] const std::string& host() const { return host_.empty() ? throw UnknownPart(Kind::host) : host_; }
+
+  const Visit* visit_;
+  Uri uri_;
+  std::string method_;
+  std::string host_;
+  Path path_;
+};
+
+}  // namespace
+
+std::optional<Routed> Router::route(const Visit& visit) const {
+  Reader reader(visit);
+  const Route* route = reader.choose(routes);
+  if (route == nullptr || route->policy.empty()) return std::nullopt;
+  Routed routed{route, {}};
+  routed.values.reserve(route->attrs.size());
+  for (const RouteAttribute& attribute : route->attrs) {
+    if (routed.values.emplace_back(reader.value(*route, attribute.source)).size() > bounds::max_value) {
+      throw TooLarge(attribute.source.description() + " is too long");
+    }
+  }
+  return routed;
+}
+
+Request Routed::request() const {
+  Request request{.policy = route->policy, .cost = route->cost, .priority = route->priority};
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!values[i].empty()) request.attrs.emplace_back(route->attrs[i].name, values[i]);
+  }
+  return request;
+}
+
+const RouteAttribute* Routed::lacking() const {
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (values[i].empty() && route->attrs[i].needed) return &route->attrs[i];
+  }
+  return nullptr;
+}
+
+}  // namespace weir::routes

@@ -1,0 +1,80 @@
+#pragma once
+
+// From an HTTP request to a request for the engine. Nothing here knows how the HTTP request arrived.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "routes/client.hpp"
+#include "routes/path_pattern.hpp"
+#include "routes/source.hpp"
+#include "weir/error.hpp"
+#include "weir/request.hpp"
+
+namespace weir::routes {
+
+struct RouteAttribute {
+  std::string name;
+  Source source;
+  bool needed = false;  ///< a limit cannot do without it
+};
+
+struct Route {
+  std::string origin;  ///< "FILE:LINE"
+  std::vector<PathPattern> paths;
+  std::vector<std::string> methods;  ///< in upper case; empty for all
+  std::vector<std::string> hosts;    ///< globs, in normal form; empty for all
+
+  std::string policy;                 ///< empty if its requests just pass
+  std::vector<RouteAttribute> attrs;  ///< only those that the policy looks at
+  ClientNames clients;
+  bool needs_release = false;
+
+  Duration wait{};
+  std::optional<std::int64_t> cost;
+  Priority priority = Priority::normal;
+};
+
+/// An HTTP request as its client sent it. What is not known is empty.
+struct Visit {
+  std::string_view method;
+  std::string_view host;
+  std::string_view target;
+  std::optional<Ip> client;
+  Headers headers;
+};
+
+/// The answer depends on the method, the host or the client, and the visit does not have it.
+class UnknownPart : public Error {
+ public:
+  explicit UnknownPart(Source::Kind part) : Error(Source{part}.description() + " is not known"), part_(part) {}
+  [[nodiscard]] Source::Kind part() const { return part_; }
+
+ private:
+  Source::Kind part_;
+};
+
+/// A visit's route, and the values of that route's attributes.
+struct Routed {
+  const Route* route;
+  std::vector<std::string> values;  ///< empty where absent
+
+  /// It views this and the route.
+  [[nodiscard]] Request request() const;
+  /// The first needed attribute that is absent, or null.
+  [[nodiscard]] const RouteAttribute* lacking() const;
+};
+
+struct Router {
+  /// By the first route that matches; nothing if none does, or if it has no policy. Throws UnknownPart, and
+  /// BadRequest for a visit that the application could read in two ways.
+  [[nodiscard]] std::optional<Routed> route(const Visit& visit) const;
+
+  std::vector<Route> routes;
+  std::optional<TrustedProxies> trusted_proxies;  ///< nothing if the rules do not say
+};
+
+}  // namespace weir::routes

@@ -1,0 +1,66 @@
+#include "routes/text.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+namespace weir::routes {
+namespace {
+
+constexpr std::size_t npos = std::string_view::npos;
+
+std::string with_letters_moved(std::string_view text, char from, char to) {
+  std::string moved(text);
+  for (char& letter : moved) {
+    if (letter >= from && letter < from + 26) letter = static_cast<char>(letter - from + to);
+  }
+  return moved;
+}
+
+}  // namespace
+
+std::string_view take_last(std::string_view& list) {
+  const std::size_t comma = list.rfind(',');
+  const std::string_view last = list.substr(comma + 1);
+  list = list.substr(0, comma == npos ? 0 : comma);
+  return trimmed(last);
+}
+
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
+
+std::string lower_case(std::string_view text) { return with_letters_moved(text, 'A', 'a'); }
+std::string upper_case(std::string_view text) { return with_letters_moved(text, 'a', 'A'); }
+
+std::string percent_decoded(std::string_view text, char plus) {
+  std::string decoded;
+  decoded.reserve(text.size());
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char* digits = text.data() + i + 1;
+    unsigned char byte = 0;
+    if (text[i] == '%' && i + 2 < text.size() && std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2) {
+      decoded += static_cast<char>(byte);
+      i += 2;
+    } else {
+      decoded += text[i] == '+' ? plus : text[i];
+    }
+  }
+  return decoded;
+}
+
+std::string normal_host(std::string_view host) {
+  host = host.substr(0, host.find(':', host.starts_with('[') ? host.find(']') : 0));
+  return lower_case(host.substr(0, host.find_last_not_of('.') + 1));
+}
+
+Uri::Uri(std::string_view target) {
+  query = take_until(target, '#');
+  path = take_until(query, '?');
+  const std::size_t scheme_end = path.find("://");
+  if (scheme_end != npos && scheme_end < path.find('/')) {
+    path.remove_prefix(std::min(path.find('/', scheme_end + 3), path.size()));
+  }
+}
+
+}  // namespace weir::routes

@@ -1,0 +1,198 @@
+#include "rules/route_reader.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "engine/request_checks.hpp"
+#include "routes/router.hpp"
+#include "routes/text.hpp"
+#include "text/units.hpp"
+#include "text/words.hpp"
+
+namespace weir::rules {
+namespace {
+
+using namespace std::string_view_literals;
+using detail::did_you_mean;
+using detail::quote;
+using routes::Route;
+using routes::Source;
+
+using Sources = std::map<std::string, Source, std::less<>>;
+using Policies = std::map<std::string_view, const Policy*>;
+
+constexpr std::array always_there{"ip"sv, "method"sv, "host"sv, "path"sv};
+constexpr std::array priority_words{"low"sv, "normal"sv, "high"sv};
+constexpr std::array method_words{"GET"sv,      "HEAD"sv,      "POST"sv,    "PUT"sv,    "PATCH"sv,
+                                  "DELETE"sv,   "OPTIONS"sv,   "CONNECT"sv, "TRACE"sv,  "QUERY"sv,
+                                  "PROPFIND"sv, "PROPPATCH"sv, "MKCOL"sv,   "COPY"sv,   "MOVE"sv,
+                                  "LOCK"sv,     "UNLOCK"sv,    "REPORT"sv,  "SEARCH"sv, "PURGE"sv};
+
+std::vector<Field> items_of(const Field& route, std::string_view key) {
+  const auto field = route.find(key);
+  if (!field) return {};
+  std::vector<Field> items = field->items();
+  if (items.empty()) field->fail(quote(key) + " is an empty list, so the route would match nothing");
+  return items;
+}
+
+std::string read_host(const Field& field) {
+  std::string host = routes::normal_host(field.text());
+  const auto is_odd = [](unsigned char byte) { return byte <= ' ' || byte > '~' || byte == '/'; };
+  if (host.empty() || std::ranges::any_of(field.text(), is_odd) ||
+      (field.text().find(':') != std::string::npos && !field.text().ends_with(']'))) {
+    field.fail(quote(field.text()) + " is not a host such as \"*.example.com\", in ASCII, with no scheme or port");
+  }
+  return host;
+}
+
+void read_match(const Field& field, Route& route) {
+  for (const Field& item : items_of(field, "path")) {
+    route.paths.push_back(item.parse([](const std::string& text) { return routes::PathPattern(text); }));
+  }
+  if (route.paths.empty()) route.paths.emplace_back("/**");
+  for (const Field& item : items_of(field, "method")) {
+    // Servers answer HEAD by doing the work of GET.
+    if (route.methods.emplace_back(method_words[item.choice(method_words)]) == "GET")
+      route.methods.emplace_back("HEAD");
+  }
+  for (const Field& item : items_of(field, "host")) route.hosts.push_back(read_host(item));
+}
+
+void read_terms(const Field& field, Route& route) {
+  if (const auto wait = field.find("wait")) {
+    route.wait = wait->parse(detail::parse_duration);
+    if (route.wait > bounds::max_period) wait->fail("wait is at most 366 days");
+  }
+  if (const auto cost = field.find("cost")) {
+    route.cost = cost->blame([&] { return detail::checked_cost(detail::parse_count(cost->text())); });
+  }
+  if (const auto priority = field.find("priority")) {
+    route.priority = static_cast<Priority>(priority->choice(priority_words));
+  }
+  if (const auto upstream = field.find("upstream")) {
+    const std::string& url = upstream->text();
+    if (!url.starts_with("http://") && !url.starts_with("https://")) {
+      upstream->fail("upstream must begin with http:// or https://");
+    }
+  }
+}
+
+Sources read_sources(const Field& field, const Route& route) {
+  Sources sources;
+  std::vector<std::string_view> segments;
+  for (const std::string_view name : always_there) sources.emplace(name, Source::parse(name));
+  for (const routes::PathPattern& pattern : route.paths) {
+    for (const std::string_view name : pattern.names()) {
+      segments.push_back(name);
+      sources.emplace(name, Source{Source::Kind::segment, std::string(name)});
+    }
+  }
+  const auto attrs = field.find("attrs");
+  if (!attrs) return sources;
+  for (const Field& entry : attrs->entries()) {
+    entry.blame([&] { Match{.attribute = entry.key(), .any_of = {}}.validate(); });
+    const Source source = entry.parse(Source::parse);
+    if (std::ranges::count(always_there, entry.key()) > 0 && entry.text() != entry.key()) {
+      entry.fail(quote(entry.key()) + " is always there; give this attribute another name");
+    }
+    if (source.kind == Source::Kind::segment && std::ranges::count(segments, source.name) == 0) {
+      entry.fail("the route's path has no {" + source.name + "}" + did_you_mean(source.name, segments));
+    }
+    sources.insert_or_assign(entry.key(), source);
+  }
+  return sources;
+}
+
+std::vector<const Match*> matches_in(const Policy& policy) {
+  std::vector<const Match*> matches;
+  const auto add = [&](const Condition& condition) {
+    for (const Match& match : condition) matches.push_back(&match);
+  };
+  std::ranges::for_each(policy.exempt, add);
+  std::ranges::for_each(policy.block, add);
+  for (const Limit& limit : policy.limits) {
+    add(limit.when);
+    for (const Override& override : limit.overrides) add(override.when);
+  }
+  return matches;
+}
+
+bool holds_slots(const Limit& limit) {
+  const auto is_slots = [](const Algorithm& algorithm) { return algorithm.kind() == Algorithm::Kind::concurrency; };
+  return is_slots(limit.algorithm) || std::ranges::any_of(limit.overrides, is_slots, &Override::algorithm);
+}
+
+/// Gives the route what its policy looks at.
+void bind(const Field& field, const Policy& policy, const Sources& sources, Route& route) {
+  const auto supplied = [&](const std::string& name) { return sources.contains(name); };
+  std::map<std::string, bool> needed;
+  for (const Limit& limit : policy.limits) {
+    if (!std::ranges::all_of(limit.when, supplied, &Match::attribute)) continue;  // it never applies here
+    route.needs_release |= holds_slots(limit);
+    for (const std::string& name : limit.per) {
+      if (supplied(name)) {
+        needed[name] |= limit.if_missing == IfMissing::error;
+      } else if (limit.if_missing == IfMissing::error) {
+        field.fail("the limit " + quote(limit.name) + " of " + quote(policy.name) + " counts by " + quote(name) +
+                   ", which this route does not supply; add it, as in attrs: {" + name + ": header.NAME}");
+      }
+    }
+  }
+  std::vector<std::string_view> networks;
+  for (const Match* match : matches_in(policy)) {
+    if (!supplied(match->attribute)) continue;
+    needed.emplace(match->attribute, false);
+    if (sources.at(match->attribute).kind != Source::Kind::ip) continue;
+    networks.insert(networks.end(), match->any_of.begin(), match->any_of.end());
+  }
+  if (needed.size() > bounds::max_attributes) {
+    field.fail("a route supplies at most " + std::to_string(bounds::max_attributes) + " attributes");
+  }
+  route.policy = policy.name;
+  route.clients = routes::ClientNames(networks);
+  for (const auto& [name, is_needed] : needed) route.attrs.push_back({name, sources.at(name), is_needed});
+}
+
+Route read_route(const Field& field, const Policies& policies) {
+  field.allow_keys(std::array{"path"sv, "method"sv, "host"sv, "policy"sv, "attrs"sv, "wait"sv, "cost"sv,
+                              "priority"sv, "upstream"sv},
+                   std::array{"outbound"sv, "fallback"sv});
+  Route route;
+  read_match(field, route);
+  read_terms(field, route);
+  const Sources sources = read_sources(field, route);
+
+  const auto name = field.find("policy");
+  if (!name) field.fail("a route needs \"policy\"; write policy: none to let its requests pass");
+  if (const auto policy = policies.find(name->text()); policy != policies.end()) {
+    bind(*name, *policy->second, sources, route);
+  } else if (name->text() != "none") {
+    std::vector<std::string_view> names;
+    for (const auto& known : policies) names.push_back(known.first);
+    name->fail("unknown policy " + quote(name->text()) + did_you_mean(name->text(), names));
+  }
+  return route;
+}
+
+}  // namespace
+
+void read_routes(const Field& file, std::string_view origin, Rules& rules) {
+  const auto router = std::make_shared<routes::Router>();
+  if (const auto proxies = file.find("trusted_proxies")) {
+    routes::TrustedProxies& trusted = router->trusted_proxies.emplace();
+    for (const Field& item : proxies->items()) item.blame([&] { trusted.add(item.text()); });
+  }
+  if (const auto list = file.find("routes")) {
+    if (!list->is(Value::Kind::list)) list->fail("\"routes\" takes a list, each route beginning with a dash");
+    Policies policies;
+    for (const Policy& policy : rules.policies) policies.emplace(policy.name, &policy);
+    for (const Field& item : list->items()) {
+      router->routes.emplace_back(read_route(item, policies)).origin = place(origin, item.line());
+    }
+  }
+  rules.router = router;
+}
+
+}  // namespace weir::rules

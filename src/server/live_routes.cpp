@@ -1,0 +1,42 @@
+#include "server/live_routes.hpp"
+
+#include "routes/router.hpp"
+#include "server/log.hpp"
+#include "text/words.hpp"
+
+namespace weir::server {
+
+const routes::Router& LiveRoutes::Reader::current() {
+  if (version_ != live_->version_) {
+    const std::lock_guard lock(live_->mutex_);
+    router_ = live_->router_;
+    version_ = live_->version_;
+  }
+  return *router_;
+}
+
+void LiveRoutes::replace(const Rules& rules) {
+  {
+    const std::lock_guard lock(mutex_);
+    router_ = rules.router ? rules.router : std::make_shared<routes::Router>();
+    ++version_;
+  }
+  for (const std::string& warning : route_warnings(rules)) log::warn(warning);
+}
+
+std::vector<std::string> route_warnings(const Rules& rules) {
+  std::vector<std::string> warnings;
+  if (!rules.router) return warnings;
+  for (const routes::Route& route : rules.router->routes) {
+    if (route.needs_release) warnings.push_back(route.origin + ": " + needs_release_message(route.policy));
+  }
+  return warnings;
+}
+
+std::string needs_release_message(const std::string& policy) {
+  return "forward-auth cannot use the policy " + detail::quote(policy) +
+         ": its concurrency limit needs a release, and a proxy never says when a request ends. That takes a "
+         "gateway, which this version of weir does not have; acquire and release in the application instead";
+}
+
+}  // namespace weir::server
