@@ -115,6 +115,7 @@ void add_serve_command(CLI::App& app, int& exit_code) {
   flags.add("RULES", "FILE", options->rules, text, "The rules; reloaded when they change")->required();
   flags.add("--http", "ADDR", options->http, text, "Where the API listens, or off [127.0.0.1:7420]");
   flags.add("--admin", "ADDR", options->admin, text, "Where /metrics is, or off [127.0.0.1:7421]");
+  flags.add("--resp", "ADDR", options->resp, text, "Where the Redis protocol listens [off]");
   flags.add("--store", "URL", options->store, text, "memory or a Redis URL; overrides the rules");
   flags.add("--weight", "N", options->weight, weight, "This node's part of shared limits, against the others' [1]");
   flags.add("--threads", "N", options->threads, thread_count, "[one for each usable core]");

@@ -29,6 +29,7 @@ add_library(weir_server STATIC
   tls.cpp
   token.cpp
   unsent_tickets.cpp)
+add_subdirectory(resp)
 weir_defaults(weir_server)
 target_link_libraries(weir_server
   PUBLIC weir::redis weir::rules PRIVATE weir_routes weir_wire Boost::headers OpenSSL::SSL spdlog::spdlog)

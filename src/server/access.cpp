@@ -12,7 +12,7 @@
 namespace weir::server {
 namespace {
 
-constexpr auto listener_names = std::to_array<std::string_view>({"http", "admin"});
+constexpr auto listener_names = std::to_array<std::string_view>({"http", "admin", "resp"});
 
 bool among(std::string_view name, const auto& names) { return std::ranges::find(names, name) != names.end(); }
 

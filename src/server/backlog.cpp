@@ -24,4 +24,9 @@ bool Backlog::has_room() const {
 
 bool Backlog::first_is_waiting() const { return !empty() && entries_.front().job->stage() == Job::Stage::waiting; }
 
+Session::State Backlog::state(bool willing) const {
+  if (first_is_waiting()) return Session::State::waiting;
+  return willing && has_room() ? Session::State::overlapping : Session::State::asking;
+}
+
 }  // namespace weir::server

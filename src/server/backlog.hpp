@@ -26,6 +26,8 @@ class Backlog {
   [[nodiscard]] bool empty() const { return entries_.empty(); }
   [[nodiscard]] bool has_room() const;
   [[nodiscard]] bool first_is_waiting() const;
+  /// Of a session whose backlog is not empty, and which would otherwise take more requests, or not.
+  [[nodiscard]] Session::State state(bool willing) const;
 
  private:
   struct Entry {

@@ -79,6 +79,7 @@ Duration Connection::patience() const {
   const State state = session_->state();
   if (state == State::finished) return linger;
   if (state == State::waiting || session_->awaits_store()) return forever;
+  if (state == State::idle && session_->may_idle()) return forever;
   return state == State::idle && served_ ? timeouts.idle : timeouts.client;
 }
 

@@ -141,6 +141,18 @@ void skip_pacing(int listener) {
   setsockopt(listener, IPPROTO_TCP, TCP_CONGESTION, plainest.data(), plainest.size());
 }
 
+/// A connection that may be silent for ever must still end some minutes after its peer vanishes. This too is
+/// inherited.
+void probe_silent_peers(int listener) {
+  const auto set = [listener](int level, int option, int value) {
+    setsockopt(listener, level, option, &value, sizeof value);
+  };
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, 300);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, 100);
+  set(IPPROTO_TCP, TCP_KEEPCNT, 3);
+}
+
 /// Accepts on the first worker's thread, and deals connections to the workers in turn.
 class Listener {
  public:
@@ -156,6 +168,7 @@ class Listener {
       acceptor_.open(endpoint.protocol());
       acceptor_.set_option(tcp::acceptor::reuse_address(true));
       if (spec_.address.is_loopback()) skip_pacing(acceptor_.native_handle());
+      probe_silent_peers(acceptor_.native_handle());
       acceptor_.bind(endpoint);
       acceptor_.listen();
     } catch (const boost::system::system_error& error) {

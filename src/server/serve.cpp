@@ -16,6 +16,7 @@
 #include "server/http/api.hpp"
 #include "server/log.hpp"
 #include "server/network.hpp"
+#include "server/resp/resp_session.hpp"
 #include "server/rules_watcher.hpp"
 #include "server/storage.hpp"
 
@@ -68,6 +69,7 @@ class Server {
         access_(options),
         http_(access_.door("http", options.http)),
         admin_(access_.door("admin", options.admin)),
+        resp_(access_.door("resp", options.resp)),
         storage_(options, rules_.first_rules(), http_ ? http_->address.text() : "off"),
         engine_(rules_.first_rules().policies, storage_.store(), options.engine),
         housekeeper_(storage_, options.save_every) {}
@@ -103,6 +105,7 @@ class Server {
     if (http_) add(*http_, options_->max_connections, http::api_sessions(engine_, rules_.routes(), http_->token));
     if (admin_)
       add(*admin_, max_admin_connections, http::admin_sessions([this] { return metrics(); }, admin_->token));
+    if (resp_) add(*resp_, options_->max_connections, resp::sessions(engine_, resp_->token));
     return specs;
   }
 
@@ -125,6 +128,7 @@ class Server {
   Access access_;
   std::optional<Door> http_;
   std::optional<Door> admin_;
+  std::optional<Door> resp_;
   Storage storage_;
   Engine engine_;
   Housekeeper housekeeper_;
@@ -135,7 +139,8 @@ class Server {
 int serve(const ServeOptions& options) {
   const Signals signals;
   try {
-    if (options.http == "off" && options.admin == "off") throw Failure(EX_USAGE, "every listener is off");
+    if (options.http == "off" && options.admin == "off" && options.resp == "off")
+      throw Failure(EX_USAGE, "every listener is off");
     return Server(options).run(signals);
   } catch (const Failure& failure) {
     log::error(failure.what());

@@ -17,6 +17,7 @@ struct ServeOptions {
   std::filesystem::path rules;
   std::string http = "127.0.0.1:7420";
   std::string admin = "127.0.0.1:7421";
+  std::string resp = "off";
   std::string store;  ///< overrides the rules, unless empty
   std::uint32_t weight = 1;
   std::optional<std::size_t> threads;

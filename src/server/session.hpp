@@ -59,6 +59,8 @@ class Session {
   virtual void on_sent() {}
   /// Whether it would give something back if it were destroyed before on_sent().
   [[nodiscard]] virtual bool minds_delivery() const { return false; }
+  /// Whether its client may stay silent between requests for as long as it likes.
+  [[nodiscard]] virtual bool may_idle() const { return false; }
 
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] bool takes_input() const { return state_ < State::asking; }

@@ -106,9 +106,7 @@ void HttpSession::interrupt(Interruption cause) {
 
 void HttpSession::update_state() {
   if (!behind()) return enter(reading_);
-  if (backlog_.first_is_waiting()) return enter(State::waiting);
-  const bool open = backlog_.has_room() && reading_ != State::finished && !postponed_ && !interruption_;
-  enter(open ? State::overlapping : State::asking);
+  enter(backlog_.state(reading_ != State::finished && !postponed_ && !interruption_));
 }
 
 void HttpSession::stop(Interruption cause) {

@@ -1,7 +1,6 @@
 #include "server/http/parser.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <boost/beast/http/basic_parser.hpp>
 #include <cstdint>
 #include <utility>
@@ -93,15 +92,7 @@ class Parser::Beast final : public beast::http::basic_parser<true> {
 };
 
 Parser::Parser() : beast_(std::make_unique<Beast>(message_)) {}
-Parser::~Parser() { count_body(0); }
-
-void Parser::count_body(std::size_t size) {
-  static std::atomic<std::size_t> arriving{0};
-  const std::size_t counted = size > small_body_bytes ? size : 0;
-  if (counted == counted_bytes_) return;
-  const std::size_t total = arriving += counted - std::exchange(counted_bytes_, counted);
-  if (counted > 0 && total > max_arriving_bytes) throw TooManyBodies("too many large bodies are arriving at once");
-}
+Parser::~Parser() = default;
 
 std::size_t Parser::put(std::string_view input) {
   const bool in_header = !header_done();
@@ -118,7 +109,7 @@ std::size_t Parser::put(std::string_view input) {
   }
   if (error == beast::http::error::body_limit) throw_too_large("the body", max_body_bytes);
   if (error && !starved) throw BadRequest("malformed HTTP: " + error.message());
-  count_body(message_.body.size());
+  if (!allowance_.resize(message_.body.size())) throw TooManyBodies("too many large bodies are arriving at once");
   return used;
 }
 
@@ -138,7 +129,7 @@ void Parser::reset() {
   message_.bearer.clear();
   message_.weir_token.clear();
   message_.body.clear();
-  count_body(0);
+  allowance_.resize(0);
   if (message_.body.capacity() > most_kept_between_requests) message_.body.shrink_to_fit();
 }
 

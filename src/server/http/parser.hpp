@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "server/allowance.hpp"
 #include "weir/error.hpp"
 
 namespace weir::server::http {
@@ -13,10 +14,6 @@ inline constexpr std::size_t max_header_bytes = 32 * 1024;  ///< the request lin
 /// A proxy sends all that its client did, and more.
 inline constexpr std::size_t max_forwarded_header_bytes = 64 * 1024;
 inline constexpr std::size_t max_body_bytes = 1024 * 1024;
-
-/// Bodies above the first size share the second between them while they arrive.
-inline constexpr std::size_t small_body_bytes = 16 * 1024;
-inline constexpr std::size_t max_arriving_bytes = 256 * 1024 * 1024;
 
 class TooManyBodies : public Error {
  public:
@@ -58,11 +55,10 @@ class Parser {
 
  private:
   class Beast;
-  void count_body(std::size_t size);
 
   Message message_;
   std::size_t header_bytes_ = 0;
-  std::size_t counted_bytes_ = 0;
+  Allowance allowance_;
   std::unique_ptr<Beast> beast_;
 };
 
