@@ -38,6 +38,7 @@ bench: build | $(FOLLY)/include/folly
 	cmake --build --preset bench
 	build/bench/weir_bench
 	bench/http_bench.py build/release/weir
+	bench/resp_bench.py build/release/weir
 
 $(FOLLY)/include/folly:
 	@command -v micromamba >/dev/null || { \

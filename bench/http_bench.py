@@ -16,7 +16,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -63,18 +63,22 @@ function request() turn = turn % #writes + 1 return writes[turn] end
 
 
 @dataclass
-class Server:
+class Process:
     pid: int
     port: int
-    method: str
-    prefix: str
-    cpu_counted: float = 0
+    cpu_counted: float = field(default=0, init=False)
 
     def new_cpu_seconds(self) -> float:
         """All since the last call, so that a snapshot written between two runs is counted too."""
         fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
         before, self.cpu_counted = self.cpu_counted, (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
         return self.cpu_counted - before
+
+
+@dataclass
+class Server(Process):
+    method: str
+    prefix: str
 
 
 @dataclass
