@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Compares CL.THROTTLE in `weir serve` with a Lua GCRA in Redis, in decisions for each second of the server's CPU time.
+"""Compares CL.THROTTLE in `weir serve` with a Lua GCRA in Redis, in decisions for each second of CPU time.
 
-Both servers run on one core and redis-benchmark on another, over loopback, with 50 connections and 100,000 live keys.
+Both servers run on one core and redis-benchmark on another, over loopback, with 50 connections and 100,000 keys.
 The runs take turns, so that drift in the machine's speed falls on both. It takes about 40 s.
 """
 import argparse
@@ -39,8 +39,7 @@ return {0, limit, room / interval - 1, -1, math.ceil(backlog / 1e6)}
 
 
 def redis_cli(port: int, *command: str) -> list[str]:
-    return subprocess.run(["redis-cli", "-e", "-p", str(port), *command], check=True, capture_output=True, text=True,
-                          timeout=10).stdout.split()
+    return subprocess.check_output(["redis-cli", "-e", "-p", str(port), *command], text=True, timeout=10).split()
 
 
 @dataclass
@@ -114,12 +113,12 @@ def main() -> None:
         (folder / "rules.yaml").write_text(RULES)
 
         port = free_port()
-        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--logfile", "redis.log"]
+        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--logfile", "log"]
         pid = stack.enter_context(running(command, port, folder, cores[0]))
         redis = Server(pid, port, ["EVALSHA", *redis_cli(port, "SCRIPT", "LOAD", GCRA), "1"])
 
         port = free_port()
-        command = [str(args.weir.resolve()), "serve", "rules.yaml", "--resp", str(port), "--http", "0", "--admin", "0"]
+        command = [str(args.weir.resolve()), "serve", "rules.yaml", f"--resp={port}", "--http=0", "--admin=0"]
         weir = Server(stack.enter_context(running(command, port, folder, cores[0])), port, ["CL.THROTTLE"])
 
         print(f"{'CL.THROTTLE per CPU-second':32}{'weir':>12}{'Redis':>12}{'ratio':>9}{'goal':>7}")

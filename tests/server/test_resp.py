@@ -14,7 +14,7 @@ require 'json'
 require 'redis'
 redis = Redis.new(url: ARGV[0], id: 'ruby', ssl_params: {ca_file: ARGV[1]})
 replies = [redis.ping, redis.info['role'], redis.call('CL.THROTTLE', 'ruby', 4, 1, 3600)[0, 3]]
-replies << redis.multi { |queue| 2.times { queue.call('WEIR.ACQUIRE', 'hourly', 'ATTRS', 'user', 'ruby') } }.map { _1[1] }
+replies << redis.multi { |queue| 2.times { queue.call(*%w[WEIR.ACQUIRE hourly ATTRS user ruby]) } }.map { _1[1] }
 replies << redis.pipelined { |pipe| 2.times { pipe.del('ruby') } }
 puts replies.to_json
 """
@@ -47,7 +47,7 @@ class OnMemory(RespTest):
             self.assertEqual(json.loads(run(*cli, "WEIR.ACQUIRE", "hourly", "ATTRS", "user", protocol)),
                              [1, 9, 0, 360000, "user", None, None])
         self.assertIn("summary", json.loads(run(*cli, "COMMAND", "DOCS"))["cl.throttle"])
-        self.assertIn("errors: 0, replies: 3", run("redis-cli", "-p", str(self.port), "--pipe", stdin="PING\r\n" * 3))
+        self.assertIn("errors: 0, replies: 3", run(*cli[:3], "--pipe", stdin="PING\r\n" * 3))
 
     def test_redis_py(self):
         self.serve()
@@ -84,7 +84,8 @@ class OnMemory(RespTest):
         self.assertRaisesRegex(redis.RedisError, "invalid username-password", self.client(password="x", **tls).ping)
         url = f"rediss://default:{TOKEN}@127.0.0.1:{self.port}/2"
         self.assertEqual(run("redis-cli", "-3", "-u", url, "--cacert", cert, "PING"), "PONG\n")
-        self.assertEqual(json.loads(run("ruby", "-e", RUBY, url, cert)), ["PONG", "master", [0, 5, 4], [9, 8], [1, 0]])
+        self.assertEqual(json.loads(run("ruby", "-e", RUBY, url, cert)),
+                         ["PONG", "master", [0, 5, 4], [9, 8], [1, 0]])
 
     def test_a_waiter_is_served_at_release_or_leaves_with_its_connection(self):
         server = self.serve()
@@ -97,7 +98,8 @@ class OnMemory(RespTest):
         leaving.close()
         server.await_metric("waiters", 1)
         self.assertEqual(call("WEIR.RELEASE", ticket), 1)
-        self.assertRegex(staying.stream.read(), rb"(?s)^\*7\r\n:0\r\n.*busy.*\*7\r\n:1\r\n.*\$24\r\n\w+\r\n\+OK\r\n$")
+        self.assertRegex(staying.stream.read(),
+                         rb"(?s)^\*7\r\n:0\r\n.*busy.*\*7\r\n:1\r\n.*\$24\r\n\w+\r\n\+OK\r\n$")
 
     def test_a_client_that_stops_sending_is_answered(self):
         client = self.serve().connect("resp")
@@ -127,7 +129,8 @@ class Guards(RespTest):
     def test_a_web_page_runs_no_command(self):
         server = self.serve()
         for start in b"POST / HTTP/1.1\r\n", b"PUT / HTTP/1.1\r\nHost: localhost\r\n":
-            self.assert_ends_with(server.connect("resp").send(start + b"\r\nWEIR.PAUSE slot FOR 1h\r\n"), b"not HTTP")
+            page = server.connect("resp").send(start + b"\r\nWEIR.PAUSE slot FOR 1h\r\n")
+            self.assert_ends_with(page, b"not HTTP")
         self.assertEqual(self.client().execute_command("WEIR.PEEK", "slot")[0], 1)
 
     def test_it_needs_a_token_off_loopback(self):
@@ -140,7 +143,8 @@ class Guards(RespTest):
                             (b"HELLO 3\r\n" * 100, b"NOAUTH")]:
             self.assert_ends_with(server.connect("resp").send(data), cause)
         client = server.connect("resp").send(f"AUTH {TOKEN}\nDEL {'k ' * 20}\nRESET\nPING\nQUIT\n".encode())
-        self.assertEqual(client.stream.read(), b"+OK\r\n:0\r\n+RESET\r\n-NOAUTH Authentication required.\r\n+OK\r\n")
+        self.assertEqual(client.stream.read(),
+                         b"+OK\r\n:0\r\n+RESET\r\n-NOAUTH Authentication required.\r\n+OK\r\n")
 
     def test_sizes(self):
         server = self.serve()
