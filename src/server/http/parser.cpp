@@ -124,7 +124,7 @@ void Parser::reset() {
   message_.http10 = message_.keep_alive = message_.expects_continue = message_.has_origin = false;
   if (std::exchange(message_.forward_auth, false)) {
     message_.headers.clear();
-    if (message_.headers.capacity() > small_body_bytes) message_.headers.shrink_to_fit();
+    if (message_.headers.capacity() > Allowance::uncounted_bytes) message_.headers.shrink_to_fit();
   }
   message_.bearer.clear();
   message_.weir_token.clear();
