@@ -127,7 +127,8 @@ void Deliberation::go_on() {
 bool Deliberation::draw(Part& part) {
   const detail::Claim& claim = part.claim;
   node_.arrears.pay(claim.key);
-  const Draw wanted{&part.rule().script, claim.key, part.name.text, part.name.tag, claim.cost, claim.ahead};
+  Draw wanted{&part.rule().script, claim.key, part.name.text, part.name.tag, claim.cost, claim.ahead};
+  wanted.alone = parts_.size() == 1;
   if (Drawn drawn; node_.prefetcher.try_draw(wanted, drawn)) {
     note_drawn(part, drawn);
     return true;

@@ -19,6 +19,7 @@ struct Draw {
   Tag tag = 0;
   std::int64_t cost = 1;   ///< within the rule's size
   std::int64_t ahead = 0;  ///< see Ask
+  bool alone = false;      ///< the request has no other limit, so put_back() will not be called
 };
 
 struct Drawn {

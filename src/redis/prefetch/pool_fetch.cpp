@@ -86,7 +86,7 @@ void Pool::note(const Take& take, std::uint64_t lot, Micros sent, Chores& chores
 
   const bool fixed = limit.info.kind == Algorithm::Kind::fixed_window;
   const Micros window_end = fixed ? sent + news_->standing.reset_after : detail::never;
-  allowance_.spend(take, window_end, sent);
+  allowance_.spend(take, news_->standing.reset_after, sent);
   if (take.taken > 0)
     stock_.add({lot, take.taken, take.taken, std::min(sent + shelf_life, window_end), take.receipt});
 }

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "redis/dispatch.hpp"
 #include "redis/prefetch.hpp"
 #include "redis/prefetch/heat.hpp"
 #include "redis/prefetch/ledger.hpp"
@@ -18,21 +19,6 @@ using detail::Fingerprint;
 
 constexpr std::size_t shard_count = 64;
 constexpr std::size_t pools_in_a_shard = 256;
-
-/// The step lives until `then(step, fate)` has run.
-template <class AStep, class Then>
-void send(Client& client, std::unique_ptr<AStep> step, Then then) {
-  AStep& sent = *step;
-  sent.done = [&sent, then = std::move(then)](Fate fate) {
-    const std::unique_ptr<AStep> owner(&sent);
-    then(sent, fate);
-  };
-  client.send(*step.release());
-}
-
-void send(Client& client, std::unique_ptr<Finish> refund) {
-  send(client, std::move(refund), [](const Finish& /*refund*/, Fate /*fate*/) {});
-}
 
 Drawn answer_to(const Decide& decide) {
   const Want& want = decide.wants.front();
@@ -114,20 +100,20 @@ void Prefetcher::draw(const Draw& draw, std::function<void(const Drawn&)> done) 
 
 /// A key with no pool is decided just as it would be without prefetch.
 void Prefetcher::draw_from_redis(const Draw& draw, std::function<void(const Drawn&)> done) {
-  auto step = std::make_unique<Decide>();
-  step->tag = draw.tag;
-  step->receipts = true;
-  step->wants.push_back({{draw.rule, std::string(draw.name)}, draw.cost, draw.ahead});
-  send(*client_, std::move(step), [this, key = draw.key, done = std::move(done)](Decide& decide, Fate fate) {
+  Decide step;
+  step.tag = draw.tag;
+  step.receipts = !draw.alone;
+  step.wants.push_back({{draw.rule, std::string(draw.name)}, draw.cost, draw.ahead});
+  dispatch(*client_, std::move(step), [this, key = draw.key, done = std::move(done)](Decide& decide, Fate fate) {
     if (fate != Fate::done) return done({.result = Drawn::Result::store_down, .standing{}});
     Drawn drawn = answer_to(decide);
     Want& want = decide.wants.front();
     Shard& shard = shard_of(key);
-    if (const std::lock_guard hold(shard.lock); decide.passed) {
+    if (const std::lock_guard hold(shard.lock); !decide.passed) {
+      shard.heat.count_refusal(key);
+    } else if (decide.receipts) {
       drawn.batch = shard.ledger.add(
           {{want.rule, std::move(want.key)}, decide.tag, std::move(want.receipt), true, time_->now()});
-    } else {
-      shard.heat.count_refusal(key);
     }
     if (decide.passed) spent_(*want.rule, key, want.cost);
     done(drawn);
@@ -136,15 +122,15 @@ void Prefetcher::draw_from_redis(const Draw& draw, std::function<void(const Draw
 
 /// `pool` may have gone unless it is waiting for a report or a fetch.
 void Prefetcher::run(Shard& shard, Pool* pool, Chores& chores) {
-  if (chores.refund) send(*client_, std::move(chores.refund));
+  if (chores.refund) dispatch(*client_, std::move(*chores.refund));
   if (chores.report) {
-    send(*client_, std::move(chores.report), [this, &shard, pool](const Report& report, Fate fate) {
+    dispatch(*client_, std::move(*chores.report), [this, &shard, pool](const Report& report, Fate fate) {
       const std::lock_guard hold(shard.lock);
       pool->hear(report, fate, time_->now());
     });
   }
   if (chores.fetch) {
-    send(*client_, std::move(chores.fetch), [this, &shard, pool](const Take& take, Fate fate) {
+    dispatch(*client_, std::move(*chores.fetch), [this, &shard, pool](const Take& take, Fate fate) {
       Chores next;
       std::unique_lock hold(shard.lock);
       const Micros now = time_->now();
@@ -166,12 +152,12 @@ void Prefetcher::put_back(Fingerprint key, const Drawn& drawn, std::int64_t cost
   }
   const Ledger::Entry* entry = shard.ledger.find(drawn.batch);
   if (entry == nullptr) return;
-  auto refund = std::make_unique<Finish>();
-  refund->tag = entry->tag;
-  refund->undo = entry->single;
-  refund->differences.push_back({entry->target, entry->receipt, cost, 0});
+  Finish refund;
+  refund.tag = entry->tag;
+  refund.undo = entry->single;
+  refund.differences.push_back({entry->target, entry->receipt, cost, 0});
   hold.unlock();
-  send(*client_, std::move(refund));
+  dispatch(*client_, std::move(refund));
 }
 
 void Prefetcher::forget(Fingerprint key) {
@@ -196,20 +182,20 @@ void Prefetcher::sweep(bool everything) {
     std::int64_t count;
   };
   std::vector<Use> uses;
-  std::vector<std::unique_ptr<Finish>> refunds;
+  std::vector<Finish> refunds;
   for (Shard& shard : shards_) {
     const std::lock_guard hold(shard.lock);
     const Micros now = time_->now();
     for (auto& [key, pool] : shard.pools) {
       Chores chores;
       everything ? pool.empty(chores) : pool.expire(now, chores);
-      if (chores.refund) refunds.push_back(std::move(chores.refund));
+      if (chores.refund) refunds.push_back(std::move(*chores.refund));
       if (const std::int64_t count = pool.collect_spent(); count > 0) uses.push_back({&pool.rule(), key, count});
     }
     std::erase_if(shard.pools, [now](const auto& entry) { return entry.second.idle(now); });
     shard.ledger.drop_old(now);
   }
-  for (auto& refund : refunds) send(*client_, std::move(refund));
+  for (auto& refund : refunds) dispatch(*client_, std::move(refund));
   for (const Use& use : uses) spent_(*use.rule, use.key, use.count);
 }
 

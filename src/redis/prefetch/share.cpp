@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace weir::redis {
 namespace {
@@ -90,12 +91,13 @@ std::int64_t Allowance::cut(std::int64_t wanted, Micros now) const {
   return static_cast<std::int64_t>(std::clamp(room(now) + rounding_error, 0.0, static_cast<double>(wanted)));
 }
 
-void Allowance::spend(const Take& take, Micros window_end, Micros now) {
+void Allowance::spend(const Take& take, Micros reset_after, Micros now) {
   const auto taken = static_cast<double>(take.taken);
   if (by_window_) {
     if (take.taken == 0) return;
-    used_in_window_ = taken + (now < window_end_ ? used_in_window_ : 0);
-    window_end_ = window_end;
+    const Micros window = take.at.now + reset_after;
+    used_in_window_ = taken + (std::exchange(window_, window) == window ? used_in_window_ : 0);
+    window_end_ = now + reset_after;
     return;
   }
   cost_ = static_cast<double>(take.least);

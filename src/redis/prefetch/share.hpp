@@ -60,7 +60,7 @@ class Allowance {
   [[nodiscard]] Micros wait(std::int64_t batch, Micros now) const;
   /// How much of `wanted` is within it. A cost is fetched whole even so, into debt.
   [[nodiscard]] std::int64_t cut(std::int64_t wanted, Micros now) const;
-  void spend(const Take& take, Micros window_end, Micros now);
+  void spend(const Take& take, Micros reset_after, Micros now);
 
  private:
   [[nodiscard]] double room(Micros now) const;
@@ -77,7 +77,8 @@ class Allowance {
   Micros credited_at_;
 
   double used_in_window_ = 0;
-  Micros window_end_ = 0;
+  Micros window_ = 0;      ///< its end on Redis's clock, which says which window a fetch fell in
+  Micros window_end_ = 0;  ///< on this node's
 };
 
 }  // namespace weir::redis

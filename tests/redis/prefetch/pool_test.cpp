@@ -192,9 +192,10 @@ TEST_F(Prefetch, ThreadsOnTwoNodesAdmitExactlyTheLimit) {
   const Draw key = key_under(sliding_window(5000, 1h));
   add_node();
   std::atomic<std::int64_t> passed = 0;
-  std::vector<std::jthread> threads(4);
-  for (std::size_t index = 0; index < threads.size(); ++index) {
-    threads[index] = std::jthread([&, &own = nodes[index % 2]] {
+  std::vector<std::jthread> threads;
+  threads.reserve(4);
+  for (const int index : {0, 0, 1, 1}) {
+    threads.emplace_back([&, &own = nodes[index]] {
       for (int round = 0; round < 30; ++round) {
         passed += own.passed(key, 200);
         own.prefetcher.tick();
