@@ -1,9 +1,9 @@
--- The twin of weir/detail/bucket.hpp, and of memory/carry.hpp for a change of rate.
+-- The twin of weir/detail/bucket.hpp. What a usual decision does not need is in bucket_ticks.lua.
 --
 -- A count of ticks can pass 2^53, so it is held as whole microseconds and the ticks left over. The rate is n ticks
 -- a microsecond and p ticks a permit. A bucket is unused again at (whole, part).
 
-local now, min, max = run.now, math.min, math.max
+local now = run.now
 local pack, unpack_at = struct.pack, struct.unpack
 local NARROW, WIDE = 0xB1, 0xB2
 local LAYOUTS = { [NARROW] = '<BI3I6I7I3I7', [WIDE] = '<BI5I6I7I5I7' }
@@ -12,7 +12,8 @@ local MAX_DEBT, NEVER = 20 * 366 * 86400e6, 2 ^ 61
 local bucket = {}
 
 function bucket.rule(rule, text)
-  rule.n, rule.p, rule.leaky, rule.has_rate, rule.settled_after, rule.history = unpack_at('<ddBBd', text, rule.rest)
+  rule.n, rule.p, rule.leaky, rule.has_rate, rule.settled_after, rule.history =
+    unpack_at('<ddBBd', text, rule.rest)
 end
 
 function bucket.clear(cell)
@@ -46,58 +47,15 @@ local function span(permits, n, p)
   return exact.rounded(whole), part
 end
 
-local function ticks_after(time, whole, part, n)
-  local exact = use('exact')
-  return whole < time and 0 or exact.plus(exact.times(whole - time, n), part)
-end
-
--- The state at the rate (to_n, to_p) that has as many permits in use at `time`.
-local function carried(time, whole, part, n, p, to_n, to_p)
-  local exact = use('exact')
-  local permits, fraction = exact.divide(ticks_after(time, whole, part, n), p)
-  local deepest = exact.times(MAX_DEBT, to_n)
-  permits = exact.least(permits, (exact.divide(deepest, to_p)))
-  local ticks = exact.plus(exact.times(permits, to_p), exact.divide_up(exact.times(fraction, to_p), p))
-  local length, left_over = exact.divide(exact.least(ticks, deepest), to_n)
-  return time + length, left_over
-end
-
--- Brings the stored state through the rule's RateHistory.
-local function carried_forward(cell, rule)
-  local whole, part, n, p, written = cell.whole, cell.part, cell.n, cell.p, cell.written
-  local function change(time, to_n, to_p)
-    time = min(time, now)
-    if whole < time or whole == time and part == 0 then
-      whole, part = 0, 0
-    else
-      whole, part = carried(time, whole, part, n, p, to_n, to_p)
-    end
-    n, p, written = to_n, to_p, time
-  end
-
-  local since, changes, at = unpack_at('<dI4', rule.text, rule.history)
-  for _ = 1, changes do
-    local time, from_n, from_p, to_n, to_p
-    time, from_n, from_p, to_n, to_p, at = unpack_at('<ddddd', rule.text, at)
-    if written <= time and n == from_n and p == from_p then change(time, to_n, to_p) end
-  end
-  local known = rule.has_rate == 0 or n == rule.n and p == rule.p
-  for rate = at, #rule.text, 16 do
-    local its_n, its_p = unpack_at('<dd', rule.text, rate)
-    known = known or n == its_n and p == its_p
-  end
-  if not known then change(max(since, written), rule.n, rule.p) end
-  if whole > cell.whole then cell.needed_until = max(cell.needed_until or 0, whole + 1) end
-  return whole, part, n, p
+local function is_settled(cell, rule)
+  return cell.n == rule.n and cell.p == rule.p and cell.written > rule.settled_after
 end
 
 -- The state, and the rate at which it drains now.
 local function current(cell, rule)
   if cell.whole == 0 and cell.part == 0 then return 0, 0, rule.n, rule.p end
-  if cell.n == rule.n and cell.p == rule.p and cell.written > rule.settled_after then
-    return cell.whole, cell.part, rule.n, rule.p
-  end
-  return carried_forward(cell, rule)
+  if is_settled(cell, rule) then return cell.whole, cell.part, rule.n, rule.p end
+  return use('bucket_ticks').carried_forward(cell, rule)
 end
 
 -- The state at the rule's own rate, and no earlier than now.
@@ -106,7 +64,7 @@ local function taken_over(cell, rule)
   cell.n, cell.p, cell.written, cell.needed_until = rule.n, rule.p, now, nil
   if whole < now then return now, 0 end
   if n == rule.n and p == rule.p then return whole, part end
-  return carried(now, whole, part, n, p, rule.n, rule.p)
+  return use('bucket_ticks').carried(now, whole, part, n, p, rule.n, rule.p)
 end
 
 function bucket.describe(cell, ask)
@@ -139,8 +97,7 @@ end
 
 function bucket.remaining(cell, ask)
   local whole, part, n, p = current(cell, ask.rule)
-  local exact = use('exact')
-  return ask.rule.size - exact.rounded(exact.divide_up(ticks_after(now, whole, part, n), p))
+  return ask.rule.size - use('bucket_ticks').in_use(whole, part, n, p)
 end
 
 function bucket.commit(cell, ask, cost, no_debt)
@@ -167,20 +124,10 @@ end
 
 -- `charged_state` is what the charge left, which names its rate.
 function bucket.refund(cell, ask, charged, mark, charged_state)
-  local exact, rule, charger = use('exact'), ask.rule, {}
-  if cell.whole < now and cell.n == rule.n and cell.p == rule.p and cell.written > rule.settled_after then return end
-  local elapsed = max(now - mark, 0)
+  local rule, charger = ask.rule, {}
+  if cell.whole < now and is_settled(cell, rule) then return end
   bucket.load(charger, charged_state)
-  if charger.n ~= rule.n or charger.p ~= rule.p then
-    local whole, part = carried(0, elapsed, 0, charger.n, charger.p, rule.n, rule.p)
-    elapsed = max(elapsed, part > 0 and whole + 1 or whole)
-  end
-  local unrefilled = exact.less_or_zero(exact.times(charged, rule.p), exact.times(elapsed, rule.n))
-  local whole, part = taken_over(cell, rule)
-  local level = ticks_after(now, whole, part, rule.n)
-  level = exact.less_or_zero(level, exact.least(exact.times(ask.cost, rule.p), unrefilled))
-  whole, cell.part = exact.divide(level, rule.n)
-  cell.whole = now + whole
+  cell.whole, cell.part = use('bucket_ticks').refunded(ask, charger, charged, mark, taken_over(cell, rule))
 end
 
 return bucket

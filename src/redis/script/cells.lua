@@ -1,7 +1,32 @@
--- Keys as tables, each read once and written once a call. format.md has their layouts.
+-- Keys as tables, each read once and written once a call.
 --
 -- A cell's `form` is a kernel or a kind of record. It can clear() a cell, load() one from a value and give where
 -- that ends, and tell its expiry(). A form that is a string can save(); any other can fetch() and write().
+--
+-- Format 1, which every later release must read. Layouts are in `struct`'s letters, little-endian and unpadded: I7
+-- is an unsigned number of 7 bytes, d a double, and a text is its length (I4) and bytes. Times are microseconds.
+-- The first byte is a tag, so a new layout takes a new one.
+--
+--   B1 narrow bucket    I3 n, I6 p, I7 and I3 when it is unused again (whole and ticks), I7 when it was written
+--   B2 wide bucket      the same with I5 for I3, if n is 2^24 or more
+--   B3 fixed window     I7 end, I6 count
+--   B4 sliding counter  I7 end, I6 period, I6 current, I6 previous
+--   B5 warm-up          I7 next free, I6 and I4 warmth (whole and ticks), I6 idle time that cools nothing
+--   B6 sliding window   I6 keep, I7 until when, I6 first, I6 next, I6 leaves deleted, the open leaf's pairs of d.
+--                       This is the field `head` of a hash. Each other node is pairs of d, in the field
+--                       I7 (16 x number + level). See log_tree.lua.
+--   B7 slots            d a time by which all leases end. This is the member of a sorted set whose score is inf.
+--                       Each other is B permit, I8 and I4 ticket. See slots.lua.
+--
+-- Any of those may go on with I7 paused until, I7 generation, I7 until when; and then for each waiting node
+-- c16 id, B priority, I5 cost, I7 when its place ends, text call.
+--
+--   B8 ticket   d end, d renewable until, d life, d shortest life, text, and each receipt after its length (B)
+--   B9 memo     d end, d when the grant may go, and the caller's text
+--   BA roster   d end, and for each node c16 id, d end, I4 weight, d demand
+--
+-- A receipt is I7 generation, I7 mark, B size, and then the state before and after the charge, from B1 to B5. A
+-- sliding window's has a size of 0 and no states, and a slot's is empty.
 
 local now, values, ttls, max = run.now, run.values, run.ttls, math.max
 local LONGEST_LIFE = 2 ^ 52
@@ -25,7 +50,9 @@ function cells.open(index, form)
   local cell = by_index[index]
   if cell ~= nil then return cell and cell.form == form and cell end
 
-  cell = { form = form, index = index, key = KEYS[index], dirty = ttls[index] ~= nil, present = false }
+  -- Nine fields make room for sixteen, so that the form's own do not make the table grow.
+  cell = { form = form, index = index, key = KEYS[index], dirty = ttls[index] ~= nil, present = false, ttl = false,
+           paused_until = false, generation = false, queue = false }
   local value = values[index]
   if form.in_pieces then
     value = form.fetch(cell.key)
@@ -88,14 +115,7 @@ function cells.write()
   for _, command in ipairs(later) do
     redis.call(unpack(command))
   end
-  for _, message in ipairs(run.messages or {}) do
-    redis.pcall('PUBLISH', run.channel_stem .. message.node, message.text) -- an ACL may forbid it
-  end
-end
-
-function cells.tell(node, text)
-  run.messages = run.messages or {}
-  table.insert(run.messages, { node = node, text = text })
+  if run.has_messages then use('queue').publish() end
 end
 
 return cells

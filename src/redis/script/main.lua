@@ -1,17 +1,18 @@
 -- Where each call starts. Nothing is written until everything is decided, since Redis has no rollback.
 --
 --   KEYS     those that hold strings, then the rest
---   ARGV[1]  a header, the asks (see manifest.cpp), and the plain decisions: a key, a count and an ask, a byte each
+--   ARGV[1]  a header, the asks (see manifest.cpp), and the plain decisions
 --   ARGV[2]  every other step (see step_codec.cpp)
 --   ARGV[3]  this node's id, and the stem of every node's channel
 --   ARGV[4…] rules, each window's followed by its grid
 --   reply    whether the call ran, the time, and the result of each plain decision and step
 --
--- A plain decision is on one bucket, with nothing to record. Most traffic is that, so the loop below does it
--- without loading a module or making a table, if the key holds only a state at the rule's own rate.
+-- A plain decision is on buckets alone, with nothing to record. In bytes, it is how often to repeat it (0 to peek),
+-- how many wants it has, and each one's key and ask. Most traffic is plain, so the loop below does it without
+-- loading a module, as long as each key holds only a state at its rule's own rate. Its result is those values.
 
 local call, byte, pack, unpack_at = redis.call, string.byte, struct.pack, struct.unpack
-local ASK_SIZE, BUCKET_SIZE = 93, 27
+local ASK_SIZE, BUCKET_SIZE, BUCKET = 93, 27, '<c10I7I3I7'
 local UNREADABLE, UNUSED = '', '\2'
 
 local keys, packed = KEYS, ARGV[1]
@@ -61,48 +62,69 @@ local function ttl_for(life)
 end
 
 local reply, replies, ttls = { pack('<Bd', 1, now), UNUSED }, 1, {}
-local function steps()
+local function modules(name)
   run = run or { now = now, values = values or {}, ttls = ttls, strings = strings, ttl_for = ttl_for,
                  asks_from = asks_from, ask_size = ASK_SIZE }
-  return use('steps')
+  return use(name)
 end
 
-local last_ask, most, most_part, span, span_part, n, settled_after, rate
-for at = plain_from, #packed, 3 do
-  local key, count, ask = byte(packed, at, at + 2)
-  if ask ~= last_ask then
-    last_ask = ask
-    most, most_part, span, span_part, n, settled_after, rate =
-      unpack_at('<ddddddc10', packed, asks_from + ask * ASK_SIZE)
-  end
-  local value, level, part = values[key], 0, 0
-  if value then
-    level = nil
-    if #value == BUCKET_SIZE then
-      local its_rate, whole, its_part, written = unpack_at('<c10I7I3I7', value)
-      if its_rate == rate and written > settled_after then
-        level, part = whole - now, its_part
-        if level < 0 then level, part = 0, 0 end
-      end
+local sums, levels, parts = {}, { 0 }, { 0 }
+local at, last = plain_from, #packed
+while at < last do
+  local repeats, wants = byte(packed, at, at + 1)
+  local passed = repeats
+  for want = 1, wants do
+    local key, ask = byte(packed, at + 2 * want, at + 2 * want + 1)
+    local sum = sums[ask]
+    if not sum then
+      -- The highest level that passes and what a pass adds, in two parts each; and last, the rate as stored.
+      local most, most_part, span, span_part, n, settled_after, rate =
+        unpack_at('<ddddddc10', packed, asks_from + ask * ASK_SIZE)
+      sum = { most, most_part, span, span_part, n, settled_after, rate }
+      sums[ask] = sum
     end
+
+    local value, level, part = values[key], 0, 0
+    if value then
+      local rate, whole, its_part, written
+      if #value == BUCKET_SIZE then rate, whole, its_part, written = unpack_at(BUCKET, value) end
+      if rate ~= sum[7] or written <= sum[6] then
+        passed = nil
+        break
+      end
+      if whole >= now then level, part = whole - now, its_part end
+    end
+    reply[replies + want], levels[want], parts[want] = value or UNUSED, level, part
+
+    local most, fitting = sum[1], 0
+    while fitting < passed and (level < most or level == most and part <= sum[2]) do
+      level, part, fitting = level + sum[3], part + sum[4], fitting + 1
+      if part >= sum[5] then level, part = level + 1, part - sum[5] end
+    end
+    passed = fitting
   end
 
-  replies = replies + 1
-  if level then
-    reply[replies] = value or UNUSED
-    local left = count
-    while left > 0 and (level < most or level == most and part <= most_part) do
-      level, part, left = level + span, part + span_part, left - 1
-      if part >= n then level, part = level + 1, part - n end
-    end
-    if left < count then
-      values[key], ttls[key] = pack('<c10I7I3I7', rate, now + level, part, now), ttl_for(level)
+  if passed then
+    replies = replies + wants
+    for want = 1, passed > 0 and wants or 0 do
+      local key, ask = byte(packed, at + 2 * want, at + 2 * want + 1)
+      local sum = sums[ask]
+      local ticks = parts[want] + passed * sum[4]
+      local part = ticks % sum[5]
+      local level = levels[want] + passed * sum[3] + (ticks - part) / sum[5]
+      values[key], ttls[key] = pack(BUCKET, sum[7], now + level, part, now), ttl_for(level)
     end
   else
-    reply[replies] = steps().decide_plainly(key, count, ask)
+    replies = replies + 1
+    reply[replies] = modules('deciding').plainly(packed, at)
   end
+  at = at + 2 + 2 * wants
 end
-if ARGV[2] ~= '' then reply[replies + 1] = steps().run(ARGV[2]) end
+if ARGV[2] ~= '' then
+  replies = replies + 1
+  reply[replies] = modules('steps')(ARGV[2], last < plain_from)
+end
+
 
 if run then use('cells').prepare() end
 for key = 1, strings do
@@ -110,4 +132,4 @@ for key = 1, strings do
   if ttl then call('SETEX', keys[key], ttl, values[key]) end
 end
 if run then use('cells').write() end
-return table.concat(reply)
+return table.concat(reply, '', 1, replies)

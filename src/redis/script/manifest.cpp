@@ -75,6 +75,13 @@ Manifest::Key& Manifest::key(const Target& target) {
   return key(target.key, !rule.is_concurrency() && !std::holds_alternative<detail::SlidingLog>(rule.kernel));
 }
 
+Manifest::Keys Manifest::keys(const std::vector<Want>& wants) {
+  if (keys_.size() + wants.size() > keys_.capacity()) keys_.reserve(2 * keys_.size() + wants.size());
+  Keys found;
+  for (const Want& want : wants) found.push_back(&key(want));
+  return found;
+}
+
 std::size_t Manifest::argument_of(const ScriptRule* rule) {
   const auto found = std::ranges::find(rules_, rule, &ListedRule::rule);
   if (found != rules_.end()) return found->argument;

@@ -23,7 +23,7 @@ struct RuleAsk {
   bool operator==(const RuleAsk&) const = default;
 };
 
-/// The first byte of a bucket at the usual rates, which format.md calls narrow.
+/// The first byte of a bucket at the usual rates, which cells.lua calls narrow.
 inline constexpr std::uint8_t narrow_bucket = 0xB1;
 /// Whether the rule's keys are such buckets.
 bool is_narrow_bucket(const detail::Rule& rule);
@@ -42,6 +42,8 @@ class Manifest {
     int last_step_run = untouched;
   };
 
+  using Keys = detail::InlineList<Key*, bounds::max_limits>;
+
   struct ListedRule {
     const ScriptRule* rule;
     std::size_t argument;
@@ -57,9 +59,10 @@ class Manifest {
 
   explicit Manifest(std::size_t expected_keys);
 
-  /// The reference lasts until the next key is added.
+  /// What these give lasts until the next key is added.
   Key& key(std::string_view name, bool is_string);
   Key& key(const Target& target);
+  Keys keys(const std::vector<Want>& wants);
   /// A call needs a key by which to find its primary. This is it, if no step has one.
   void steer_by(std::string_view name) { spare_key_ = name; }
   std::size_t ask(const RuleAsk& ask);

@@ -1,10 +1,11 @@
--- The nodes that wait for a key, by priority and then by arrival.
+-- The nodes that wait for a key, by priority and then by arrival, and messages to nodes.
 
 local now = run.now
 local PLACE_LIFE, MOST_PLACES = 2e6, 256
 local LAYOUT = '<c16BI5I7I4c0'
 
-local queue = {}
+local queue = { node = ARGV[3]:sub(1, 16) }
+local messages = {}
 
 function queue.load(cell, value, at)
   local places = {}
@@ -38,7 +39,7 @@ end
 function queue.ahead(cell, priority)
   local total = 0
   for _, place in ipairs(cell.queue) do
-    if place.node == run.node or place.priority < priority then break end
+    if place.node == queue.node or place.priority < priority then break end
     total = total + place.cost
   end
   return total
@@ -46,7 +47,7 @@ end
 
 local function own_place(cell)
   for index, place in ipairs(cell.queue or {}) do
-    if place.node == run.node then return place, index end
+    if place.node == queue.node then return place, index end
   end
 end
 
@@ -67,7 +68,7 @@ function queue.join(cell, ask, text)
       index = index - 1
     end
     if index > MOST_PLACES then return end
-    place = { node = run.node, priority = ask.priority }
+    place = { node = queue.node, priority = ask.priority }
     table.insert(places, index, place)
     cell.queue, places[MOST_PLACES + 1] = places, nil
   end
@@ -75,9 +76,19 @@ function queue.join(cell, ask, text)
   cell.dirty = true
 end
 
+function queue.tell(node, text)
+  messages[#messages + 1], run.has_messages = { ARGV[3]:sub(17) .. node, text }, true
+end
+
+function queue.publish()
+  for _, message in ipairs(messages) do
+    redis.pcall('PUBLISH', unpack(message)) -- an ACL may forbid it
+  end
+end
+
 function queue.call_first(cell)
   local first = cell.queue[1]
-  if first then use('cells').tell(first.node, first.text) end
+  if first then queue.tell(first.node, first.text) end
 end
 
 return queue

@@ -118,7 +118,7 @@ Verdict Reading::plan(const Rule& rule, Moment at, Ask ask) const {
   if (const auto* log = std::get_if<SlidingLog>(&rule.kernel); log != nullptr && log->size > 0) {
     // An ask that spans more periods may wait for an earlier entry, whose time is not known.
     if ((ask.ahead + ask.cost - 1) / log->size != (known[3] - 1) / log->size)
-      known[1] = std::min(known[1], at.now - log->period + 1);
+      known[1] = std::min(known[1], at.now - log->period);
   }
   const auto plan_it = [&](const auto& kernel, const auto& state) { return kernel.plan(state, at, ask); };
   return std::visit([&](const auto& kernel) { return with_state(kernel, known, plan_it); }, rule.kernel);

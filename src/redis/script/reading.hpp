@@ -17,7 +17,7 @@ using detail::Verdict;
 /// What the script saw in one key: enough for the C++ kernels to work out the answer. It is a plain value.
 ///
 /// It is exact for the ask and the moment that it was taken for. For a later moment or a larger ask, with no
-/// traffic since, it may understate a wait and never overstates one.
+/// traffic since, it may understate a wait and never overstates one. A charge asks nothing.
 class Reading {
  public:
   /// Counts other nodes' waiters as well as `ask.ahead`. The cost must be within the rule's size.

@@ -1,25 +1,29 @@
--- The keys that are not limits: tickets, memos and rosters.
+-- Opens the keys that are not limits: tickets, memos and rosters. Each is a tag, when it ends, and a body that the
+-- steps read.
 
-local pack, unpack_at = struct.pack, struct.unpack
-
--- Each is a tag, when it ends, and a body that the steps read.
-local function form_with(tag, least_body)
-  return {
-    clear = function(cell)
-      cell.ends, cell.body = 0, ''
-    end,
-    load = function(cell, value)
-      local its_tag, ends, rest = unpack_at('<Bd', value)
-      cell.ends, cell.body = ends, value:sub(rest)
-      return its_tag == tag and #cell.body >= least_body and #value + 1
-    end,
-    save = function(cell)
-      return pack('<Bd', tag, cell.ends) .. cell.body
-    end,
-    expiry = function(cell)
-      return cell.ends
-    end,
-  }
+local function clear(cell)
+  cell.ends, cell.body = 0, ''
 end
 
-return { ticket = form_with(0xB8, 28), memo = form_with(0xB9, 8), roster = form_with(0xBA, 0) }
+local function load(cell, value)
+  local tag, ends, rest = struct.unpack('<Bd', value)
+  cell.ends, cell.body = ends, value:sub(rest)
+  return tag == cell.form.tag and #cell.body >= cell.form.least_body and #value + 1
+end
+
+local function save(cell)
+  return struct.pack('<Bd', cell.form.tag, cell.ends) .. cell.body
+end
+
+local function expiry(cell)
+  return cell.ends
+end
+
+local function opener(tag, least_body)
+  local form = { tag = tag, least_body = least_body, clear = clear, load = load, save = save, expiry = expiry }
+  return function(key)
+    return use('cells').open(key, form)
+  end
+end
+
+return { ticket = opener(0xB8, 28), memo = opener(0xB9, 8), roster = opener(0xBA, 0) }

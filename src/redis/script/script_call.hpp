@@ -23,6 +23,8 @@ class ScriptCall final : public Call {
   bool unpack(std::string_view reply) override;
 
  private:
+  using Keys = Manifest::Keys;
+
   struct Member {
     Step* step;
     int next = -1;  ///< in its run
@@ -40,12 +42,11 @@ class ScriptCall final : public Call {
   int add_plain(Decide& step, Manifest& manifest);
   int add_to_run(Decide& step, Manifest& manifest);
   void start_run(std::vector<Run>& runs, Step& step, std::size_t count_at);
-  [[nodiscard]] bool can_join(const Run& run, const Decide& step) const;
-  void join(Run& run, Step& step);
+  const Run* join(std::vector<Run>& runs, int Manifest::Key::* last_run, const Keys& its_keys, Decide& step);
   void write_arguments(const Manifest& manifest, Micros timeout, std::string_view identity);
 
   [[nodiscard]] Decide& decide_at(int member) const { return static_cast<Decide&>(*members_[member].step); }
-  void read_plain_run(const Run& run, Moment at, ByteReader& in);
+  void read_plain_run(const Run& run, ByteReader& in);
   void read_run(const Run& run, ByteReader& in);
 
   RedisClock& clock_;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Each step's fields and result, as deciding.lua and upkeep.lua read and write them.
+// Each step's fields and result, as the modules that steps.lua names read and write them.
 
 #include <string>
 

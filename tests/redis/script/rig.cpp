@@ -83,6 +83,44 @@ Finish settling(const Want& charged, std::int64_t real) {
   return step;
 }
 
+Tenant tenant(std::uint64_t number) { return {{number, 7}, number % 2 == 1}; }
+
+Decide leasing(const Target& slots, std::uint64_t holder, Duration life) {
+  Decide step = deciding({{slots, 1, 0, micros(life)}});
+  step.tenant = tenant(holder);
+  return step;
+}
+
+Finish freeing(const Target& slots, std::uint64_t holder) {
+  Finish step;
+  step.tenant = tenant(holder);
+  step.slots = {{slots.key}};
+  return step;
+}
+
+Reset resetting(const Target& target) {
+  Reset step;
+  step.targets = {target};
+  return step;
+}
+
+Pause pausing(const Target& target, Duration length) {
+  Pause step;
+  step.targets = {target};
+  step.length = micros(length);
+  return step;
+}
+
+Duration wait_of(const Decide& step) {
+  const Want& first = step.wants.at(0);
+  return Duration{first.reading.plan(first.rule->rule(), step.at, {first.cost, first.ahead, step.max_delay}).wait};
+}
+
+std::vector<Algorithm> hourly() {
+  return {token_bucket(10, 1h),   leaky_bucket(10, 1h).queue(9), fixed_window(10, 1h),
+          sliding_window(10, 1h), sliding_counter(10, 1h),       warm_up(10, 1h).over(1h)};
+}
+
 const ScriptRule* ScriptTest::rule(const Algorithm& algorithm, const RateHistory& history, Micros keep) {
   algorithm.validate();
   const detail::Rule& made = rules_.emplace_back(detail::RuleSpec{.algorithm = algorithm, .keep = keep});

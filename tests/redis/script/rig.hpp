@@ -65,6 +65,16 @@ class Node {
 Decide deciding(std::vector<Want> wants, Action action = Action::acquire);
 Want want(const Target& target, std::int64_t cost = 1);
 Finish settling(const Want& charged, std::int64_t real);
+/// A tenant whose number is odd is a permit.
+Tenant tenant(std::uint64_t number);
+Decide leasing(const Target& slots, std::uint64_t holder, Duration life);
+Finish freeing(const Target& slots, std::uint64_t holder);
+Reset resetting(const Target& target);
+Pause pausing(const Target& target, Duration length);
+/// Of the step's first want.
+Duration wait_of(const Decide& step);
+/// One of each kind but concurrency. Each passes 10 at once, or 1 for a warm-up, and frees none within a minute.
+std::vector<Algorithm> hourly();
 
 class ScriptTest : public ::testing::Test {
  protected:

@@ -29,10 +29,17 @@ class Twins {
   Twins& operator=(const Twins&) = delete;
   ~Twins() { detail::free_box(detail::form_of(rules_[0]->kernel), cell_); }
 
-  /// A dense log, deep enough for a tree of three levels.
-  void crowd(const Algorithm& algorithm) {
-    adopt({algorithm, algorithm});
+  /// Makes the log dense from here on, starting with some entries at once.
+  void crowd(const Algorithm& algorithm, int entries) {
+    keep_ = 0;
+    adopt({algorithm, sliding_window(algorithm.count(), 2 * algorithm.period().length())});
     crowded_ = true;
+    for (int entry = 0; entry < entries; ++entry) {
+      clock_.advance(7us);
+      Decide step = deciding({want({&script_rules_.back(), key_})});
+      step.receipts = entry % 10 == 0;
+      check(node_.run(step), *rules_[1]);
+    }
   }
 
   void take_a_turn() {
@@ -124,7 +131,7 @@ class Twins {
 
   void move_clock() {
     const Micros period = detail::effective_period(rules_[0]->spec.algorithm);
-    Micros step = any_size(crowded_ ? period / 3000 : 2 * period);
+    Micros step = any_size(crowded_ ? period / (one_in(100) ? 20 : 300) : 2 * period);
     if (!crowded_ && one_in(3) && last_wait_ < never) step = last_wait_ - up_to(1);
     if (one_in(15)) step = -step;
     const Micros earliest = history_.changes.empty() ? 0 : last_reload_;
@@ -225,6 +232,14 @@ TEST_P(Twin, GivesTheKernelsAnswers) {
       SCOPED_TRACE("seed " + std::to_string(seed) + ", turn " + std::to_string(turn));
       twins.take_a_turn();
     }
+  }
+}
+
+TEST_F(ScriptTest, DeepLogGivesTheKernelsAnswers) {
+  for (const std::int64_t size : {700, 100'000}) {
+    Twins twins(node, clock, Kind::sliding_window, static_cast<unsigned>(size));
+    twins.crowd(sliding_window(size, 1s), size > 1000 ? 10'200 : 0);
+    for (int turn = 0; turn < 5000 && !HasFailure(); ++turn) twins.take_a_turn();
   }
 }
 
