@@ -1,7 +1,17 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
-foreach(topic IN ITEMS api protocol waiting safety reload state)
+# A topic is a module, or a class in one.
+set(topics api protocol waiting safety reload state redis_api.Waiting redis_server redis_outages.Network)
+# The rest tell a sanitizer little more, and take it long.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  list(APPEND topics redis_api.Api redis_api.ClusterApi redis_api.Protocol redis_replay
+    redis_sharing.Sharing redis_sharing.Slots redis_outages.Dead redis_outages.Stalled redis_outages.Alive
+    redis_failovers.BehindSentinels redis_failovers.OnCluster redis_failovers.Slots)
+endif()
+
+foreach(topic IN LISTS topics)
   add_test(NAME server.${topic} COMMAND Python3::Interpreter -B -m unittest test_${topic}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(server.${topic} PROPERTIES ENVIRONMENT WEIR=$<TARGET_FILE:weir> TIMEOUT 300)
+  set_tests_properties(server.${topic} PROPERTIES TIMEOUT 300
+    ENVIRONMENT "WEIR=$<TARGET_FILE:weir>;SHARED_SLOTS=$<TARGET_FILE:example_shared_slots>")
 endforeach()

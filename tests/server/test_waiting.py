@@ -33,7 +33,7 @@ class Waiting(ServerTest):
             ticket = client.reply().json["ticket"]
 
     def test_a_wait_ends_in_a_grant_or_a_refusal(self):
-        self.rules.write_text(RULES + "  quick: {limits: {a: {token_bucket: 1/50ms}}}\n")
+        self.write("rules.yaml", RULES + "  quick: {limits: {a: {token_bucket: 1/50ms}}}\n")
         self.serve_with_slot_taken()
         client = self.server.connect()
         self.assertEqual([client.call("/v1/acquire/quick?wait=1min").status for _ in range(4)], [200] * 4)
@@ -108,10 +108,11 @@ class Waiting(ServerTest):
             until(lambda: server.call("/v1/peek/paced").status == 429)
             client.socket.shutdown(socket.SHUT_WR)
             self.assertTrue(client.ended())
-            return server.call("/v1/peek/paced").status
 
-        self.assertEqual(abandon(""), 200)
-        self.assertEqual(abandon("?id=x"), 429)
+        abandon("")
+        until(lambda: server.call("/v1/peek/paced").status == 200)
+        abandon("?id=x")
+        self.assertEqual({server.call("/v1/peek/paced").status for _ in range(10)}, {429})
 
     def test_a_ticket_whose_answer_cannot_be_written_is_released(self):
         server = self.serve("--threads", "1")
