@@ -30,6 +30,8 @@ bench: build | $(FOLLY)/include/folly
 	cmake --build --preset bench
 	build/bench/weir_bench
 	bench/http_bench.py build/release/weir
+	cmake --build --preset release --target weir_redis_bench
+	bench/redis_bench.py build/release
 
 $(FOLLY)/include/folly:
 	@command -v micromamba >/dev/null || { \

@@ -8,17 +8,14 @@ import argparse
 import contextlib
 import json
 import os
-import re
 import shutil
-import socket
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
+
+from harness import Traffic, free_port, running, verdict
 
 PIPELINE = 16
 BATCH = 100
@@ -40,25 +37,6 @@ http {
     location = /refuse { limit_req zone=refuse; empty_gif; }
   }
 }
-"""
-
-# Every key once, in a scattered order, and then round again.
-WRK = """local writes, turn = {}, 0
-function init(args)
-  local method, pipeline, batch, policy = args[1], tonumber(args[2]), tonumber(args[3]), args[4]
-  local size = pipeline * batch
-  for first = 0, 99999, size do
-    local parts = {}
-    for i = first, first + size - 1 do
-      local key = 'user:' .. (1000000 + i * 61803 % 100000)
-      parts[#parts + 1] = batch > 1 and '{"policy":"' .. policy .. '","attrs":{"k":"' .. key .. '"}}'
-        or wrk.format(method, wrk.path .. '?k=' .. key)
-    end
-    writes[#writes + 1] = batch > 1 and wrk.format(method, '/v1/batch', nil, '[' .. table.concat(parts, ',') .. ']')
-      or table.concat(parts)
-  end
-end
-function request() turn = turn % #writes + 1 return writes[turn] end
 """
 
 
@@ -87,16 +65,9 @@ class Load:
     cpu_seconds: float = 0
 
     def drive(self, folder: Path, core: int, seconds: int) -> tuple[int, int]:
-        """How many requests were answered, and how many of them with something other than 200."""
         url = f"http://127.0.0.1:{self.server.port}{self.server.prefix}{self.policy}"
-        command = ["taskset", "-c", str(core), "wrk", "-t1", "-c50", f"-d{seconds}s", "-s", str(folder / "wrk.lua"),
-                   url, "--", self.server.method, str(self.pipeline), str(self.batch), self.policy]
-        report = subprocess.run(command, check=True, capture_output=True, text=True, timeout=60).stdout
-        answered = re.search(r"(\d+) requests in", report)
-        refused = re.search(r"Non-2xx or 3xx responses: (\d+)", report)
-        if not answered or "Socket errors" in report:
-            sys.exit(report)
-        return int(answered[1]), int(refused[1]) if refused else 0
+        traffic = Traffic(self.policy, self.server.method, self.pipeline, self.batch)
+        return traffic.send(url, folder, core, connections=50, seconds=seconds)
 
     def measure(self, folder: Path, core: int) -> None:
         answered, refused = self.drive(folder, core, 1)
@@ -120,32 +91,6 @@ def check_batch(weir: Server, policy: str) -> None:
         sys.exit(f"a batch for {policy} was answered {answer}")
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
-
-
-@contextlib.contextmanager
-def running(command: list[str], port: int, folder: Path, core: int) -> Iterator[int]:
-    log = folder / f"{port}.log"
-    env = {"PATH": os.environ["PATH"], "XDG_STATE_HOME": str(folder)}
-    with log.open("w") as stderr:
-        process = subprocess.Popen(["taskset", "-c", str(core), *command], cwd=folder, env=env, stderr=stderr)
-    try:
-        deadline = time.monotonic() + 10
-        while True:
-            time.sleep(0.05)
-            if process.poll() is not None or time.monotonic() > deadline:
-                sys.exit(f"{command[0]} did not start: {log.read_text()}")
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", port)) == 0:
-                    break
-        yield process.pid
-    finally:
-        process.terminate()
-        process.wait()
-
-
 def compare(nginx: Server, weir: Server, policy: str, rounds: int, folder: Path, core: int) -> None:
     plain, their_plain = Load(weir, policy), Load(nginx, policy)
     piped, their_piped = Load(weir, policy, pipeline=PIPELINE), Load(nginx, policy, pipeline=PIPELINE)
@@ -165,8 +110,7 @@ def compare(nginx: Server, weir: Server, policy: str, rounds: int, folder: Path,
         (f"batches of {BATCH}", batched, their_plain, 15),
     ]:
         ratio = ours.rate / theirs.rate
-        verdict = f"{goal:>6}x  {'met' if ratio >= goal else 'MISSED'}" if goal else ""
-        print(f"{policy:8}{name:24}{ours.rate:12,.0f}{theirs.rate:12,.0f}{ratio:8.2f}x{verdict}", flush=True)
+        print(f"{policy:8}{name:24}{ours.rate:12,.0f}{theirs.rate:12,.0f}{verdict(ratio, goal)}", flush=True)
 
 
 def main() -> None:
@@ -182,7 +126,6 @@ def main() -> None:
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         (folder / "rules.yaml").write_text(RULES)
-        (folder / "wrk.lua").write_text(WRK)
 
         port = free_port()
         (folder / "nginx.conf").write_text(NGINX % port)

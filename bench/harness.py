@@ -1,0 +1,87 @@
+"""Starting servers on loopback, and loading them with wrk."""
+import contextlib
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+# Every key once, in a scattered order, and then round again.
+WRK = """local writes, turn = {}, 0
+function init(args)
+  local method, pipeline, batch, policy = args[1], tonumber(args[2]), tonumber(args[3]), args[4]
+  local size = pipeline * batch
+  for first = 0, 99999, size do
+    local parts = {}
+    for i = first, first + size - 1 do
+      local key = 'user:' .. (1000000 + i * 61803 % 100000)
+      parts[#parts + 1] = batch > 1 and '{"policy":"' .. policy .. '","attrs":{"k":"' .. key .. '"}}'
+        or wrk.format(method, wrk.path .. '?k=' .. key)
+    end
+    writes[#writes + 1] = batch > 1 and wrk.format(method, '/v1/batch', nil, '[' .. table.concat(parts, ',') .. ']')
+      or table.concat(parts)
+  end
+end
+function request() turn = turn % #writes + 1 return writes[turn] end
+"""
+
+
+@dataclass
+class Traffic:
+    """Requests for one policy, with the attribute `k` set to each of 100,000 values."""
+    policy: str
+    method: str = "POST"
+    pipeline: int = 1
+    batch: int = 1
+
+    def send(self, url: str, folder: Path, core: int, connections: int, seconds: int) -> tuple[int, int]:
+        """How many requests were answered, and how many of them with something other than 200."""
+        script = folder / "wrk.lua"
+        script.write_text(WRK)
+        report = run_on(core, ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", str(script), url,
+                               "--", self.method, str(self.pipeline), str(self.batch), self.policy])
+        answered = re.search(r"(\d+) requests in", report)
+        refused = re.search(r"Non-2xx or 3xx responses: (\d+)", report)
+        if not answered or "Socket errors" in report:
+            sys.exit(report)
+        return int(answered[1]), int(refused[1]) if refused else 0
+
+
+def run_on(core: int, command: list[str]) -> str:
+    return subprocess.run(["taskset", "-c", str(core), *command], check=True, stdout=subprocess.PIPE, text=True,
+                          timeout=300).stdout
+
+
+def verdict(ratio: float, goal: float | None) -> str:
+    return f"{ratio:8.2f}x" + (f"{goal:>6}x  {'met' if ratio >= goal else 'MISSED'}" if goal else "")
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@contextlib.contextmanager
+def running(command: list[str], port: int, folder: Path, core: int) -> Iterator[int]:
+    log = folder / f"{port}.log"
+    env = {"PATH": os.environ["PATH"], "XDG_STATE_HOME": str(folder)}
+    with log.open("w") as output:
+        process = subprocess.Popen(["taskset", "-c", str(core), *command], cwd=folder, env=env,
+                                   stdout=output, stderr=output)
+    try:
+        deadline = time.monotonic() + 10
+        while True:
+            time.sleep(0.05)
+            if process.poll() is not None or time.monotonic() > deadline:
+                sys.exit(f"{command[0]} did not start: {log.read_text()}")
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", port)) == 0:
+                    break
+        yield process.pid
+    finally:
+        process.terminate()
+        process.wait()
