@@ -28,10 +28,10 @@ class KeyedLimiter {
   ~KeyedLimiter();
 
   [[gnu::always_inline]] Permit try_acquire(std::string_view key, std::int64_t cost = 1) {
-    if (quick_) {
+    if (detail::can_ever_pass(cost, bucket_.size)) {
       const detail::QuickAnswer answer = try_quickly(key, cost);
-      if (answer.decided()) [[likely]]
-        return Permit(answer.ruling(bucket_, info_, cost));
+      if (answer != detail::QuickAnswer::undecided) [[likely]]
+        return Permit(ruling_from(answer, bucket_, info_, cost));
     }
     return try_fully(key, cost);
   }
@@ -63,9 +63,8 @@ class KeyedLimiter {
   Permit try_fully(std::string_view key, std::int64_t cost);
 
   std::unique_ptr<detail::KeyedLimit> limit_;
-  detail::Bucket bucket_;
+  detail::Bucket bucket_;  ///< of size zero if there is no quick path
   const LimitInfo* info_;
-  bool quick_;
 };
 
 }  // namespace weir

@@ -26,10 +26,10 @@ class Limiter {
 
   /// Never blocks, and never takes what a waiter is waiting for.
   [[gnu::always_inline]] Permit try_acquire(std::int64_t cost = 1) {
-    if (quick_) {
+    if (detail::can_ever_pass(cost, bucket_.size)) {
       const detail::QuickAnswer answer = try_quickly(cost);
-      if (answer.decided()) [[likely]]
-        return Permit(answer.ruling(bucket_, info_, cost));
+      if (answer != detail::QuickAnswer::undecided) [[likely]]
+        return Permit(ruling_from(answer, bucket_, info_, cost));
     }
     return try_fully(cost);
   }
@@ -59,9 +59,8 @@ class Limiter {
   Permit try_fully(std::int64_t cost);
 
   std::unique_ptr<detail::LoneLimit> limit_;
-  detail::Bucket bucket_;
+  detail::Bucket bucket_;  ///< of size zero if there is no quick path
   const LimitInfo* info_;
-  bool quick_;
 };
 
 }  // namespace weir

@@ -1,11 +1,10 @@
 #include "weir/keyed_limiter.hpp"
 
-#include <algorithm>
-#include <array>
 #include <utility>
 
 #include "engine/errand.hpp"
 #include "engine/request_checks.hpp"
+#include "limiter/lookup_group.hpp"
 #include "limiter/quick.hpp"
 #include "limiter/single_limit.hpp"
 #include "memory/memory_backend.hpp"
@@ -22,13 +21,7 @@ class KeyedLimit final : public SingleLimit {
   }
 
   [[nodiscard, gnu::always_inline]] Fingerprint key_of(std::string_view key) const { return store.hasher()(key); }
-
-  /// Asks for the next cache lines too, since a probe in a large table often runs into them.
-  [[gnu::always_inline]] Found find(Fingerprint key) {
-    Page& page = store.table().page_for(key);
-    prefetch_probes(page, key, 1, 3);
-    return find_in(page, key);
-  }
+  [[gnu::always_inline]] Found find(Fingerprint key) { return store.table().find(key); }
 
   [[gnu::flatten, gnu::noinline]] Permit try_any(Fingerprint key, std::int64_t cost) {
     if (!is_usual(cost) || room().may_have_line(key)) return try_acquire(key, cost);
@@ -66,25 +59,23 @@ using detail::QuickAnswer;
 
 KeyedLimiter::KeyedLimiter(const Algorithm& algorithm, const MemoryOptions& options)
     : limit_(std::make_unique<detail::KeyedLimit>(algorithm, options)),
-      info_(&limit_->rule().info),
-      quick_(limit_->token_bucket() != nullptr) {
-  if (quick_) bucket_ = *limit_->token_bucket();
-}
+      bucket_(limit_->quick_bucket()),
+      info_(&limit_->rule().info) {}
 KeyedLimiter::KeyedLimiter(KeyedLimiter&&) noexcept = default;
 KeyedLimiter& KeyedLimiter::operator=(KeyedLimiter&&) noexcept = default;
 KeyedLimiter::~KeyedLimiter() = default;
 
-QuickAnswer KeyedLimiter::try_quickly(std::string_view key, std::int64_t cost) {
+[[gnu::flatten]] QuickAnswer KeyedLimiter::try_quickly(std::string_view key, std::int64_t cost) {
   detail::KeyedLimit& limit = *limit_;
   const Fingerprint fingerprint = limit.key_of(key);
+  if (limit.room().may_have_line(fingerprint)) [[unlikely]]
+    return QuickAnswer::undecided;
   const Found found = limit.find(fingerprint);
+  if (found.slot == nullptr) [[unlikely]]
+    return QuickAnswer::undecided;
   const detail::Micros now = limit.store.timeline().now();
-  if (found.slot == nullptr || !detail::can_ever_pass(cost, bucket_.size) ||
-      limit.room().may_have_line(fingerprint)) [[unlikely]] {
-    return QuickAnswer::undecided();
-  }
   const QuickAnswer answer = try_bucket(bucket_, found, now, cost);
-  limit.store.table().tidy(now);
+  limit.tidy(now);
   return answer;
 }
 
@@ -92,46 +83,28 @@ Permit KeyedLimiter::try_fully(std::string_view key, std::int64_t cost) {
   return limit_->try_any(limit_->key_of(key), cost);
 }
 
-void KeyedLimiter::try_acquire_batch(std::span<const std::string_view> keys, std::span<Decision> decisions,
-                                     std::int64_t cost) {
+[[gnu::flatten]] void KeyedLimiter::try_acquire_batch(std::span<const std::string_view> keys,
+                                                      std::span<Decision> decisions, std::int64_t cost) {
   detail::KeyedLimit& limit = *limit_;
   detail::Table& table = limit.store.table();
   if (keys.size() != decisions.size()) throw BadRequest("a batch needs one decision for each key");
   if (limit.rule().is_concurrency()) throw BadRequest("a batch cannot hold slots; use try_acquire");
-  const bool quick = quick_ && detail::can_ever_pass(detail::checked_cost(cost), bucket_.size);
+  const bool quick = detail::can_ever_pass(detail::checked_cost(cost), bucket_.size);
+  const detail::Bucket bucket = bucket_;  // a copy, which no write can be taken to change
 
-  constexpr std::size_t group = 32;
-  std::array<Fingerprint, group> fingerprints;
-  std::array<detail::Page*, group> pages{};
-  std::array<Found, group> found;
-  for (std::size_t first = 0; first < keys.size(); first += group) {
-    const std::size_t count = std::min(group, keys.size() - first);
-    for (std::size_t index = 0; index < count; ++index) {
-      fingerprints[index] = limit.key_of(keys[first + index]);
-      pages[index] = &table.page_for(fingerprints[index]);
-      prefetch_probes(*pages[index], fingerprints[index], 0, 2);
-    }
-    const bool share_time = quick && limit.room().empty();
-    // Those that are not at home wait for the next lines, while the others are looked up.
-    std::array<std::uint8_t, group> strays{};
-    std::size_t stray_count = 0;
-    for (std::size_t index = 0; index < count; ++index) {
-      found[index] = share_time ? find_near_home(*pages[index], fingerprints[index]) : Found{};
-      if (!share_time || found[index].slot != nullptr) continue;
-      strays[stray_count++] = static_cast<std::uint8_t>(index);
-      prefetch_probes(*pages[index], fingerprints[index], 2, 6);
-    }
-    for (const std::size_t index : std::span(strays).first(stray_count))
-      found[index] = find_in(*pages[index], fingerprints[index]);
+  for (auto decision = decisions.begin(); !keys.empty();) {
+    detail::LookupGroup lookups;
+    for (; !keys.empty() && !lookups.full(); keys = keys.subspan(1)) lookups.start(table, limit.key_of(keys[0]));
+    if (quick && limit.room().empty()) lookups.finish();
     // One reading serves every slot that nobody has written since it was found. A repeated key has been.
     const detail::Micros now = limit.store.timeline().now();
-    for (std::size_t index = 0; index < count; ++index) {
+    for (const auto& [key, page, found] : lookups) {
       const QuickAnswer answer =
-          found[index].slot != nullptr ? try_bucket(bucket_, found[index], now, cost) : QuickAnswer::undecided();
-      if (answer.decided()) [[likely]] {
-        decisions[first + index] = Decision(answer.ruling(bucket_, info_, cost));
+          found.slot != nullptr ? try_bucket(bucket, found, now, cost) : QuickAnswer::undecided;
+      if (answer != QuickAnswer::undecided) [[likely]] {
+        detail::ruling_of(*decision++) = ruling_from(answer, bucket, info_, cost);
       } else {
-        decisions[first + index] = limit.try_any(fingerprints[index], cost).detach();
+        *decision++ = limit.try_any(key, cost).detach();
       }
     }
     table.tidy(now);

@@ -67,23 +67,18 @@ Limiter::Limiter(const Algorithm& algorithm) : Limiter(algorithm, nullptr) {}
 Limiter::Limiter(const Algorithm& algorithm, ManualClock& clock) : Limiter(algorithm, &clock) {}
 Limiter::Limiter(const Algorithm& algorithm, ManualClock* clock)
     : limit_(std::make_unique<detail::LoneLimit>(algorithm, clock)),
-      info_(&limit_->rule().info),
-      quick_(limit_->token_bucket() != nullptr) {
-  if (quick_) bucket_ = *limit_->token_bucket();
-}
+      bucket_(limit_->quick_bucket()),
+      info_(&limit_->rule().info) {}
 Limiter::Limiter(Limiter&&) noexcept = default;
 Limiter& Limiter::operator=(Limiter&&) noexcept = default;
 Limiter::~Limiter() = default;
 
 detail::QuickAnswer Limiter::try_quickly(std::int64_t cost) noexcept {
   detail::LoneLimit& limit = *limit_;
-  if (!detail::can_ever_pass(cost, bucket_.size) || !limit.room().empty()) return detail::QuickAnswer::undecided();
-  for (detail::Backoff backoff;; backoff.wait()) {
-    const detail::Found found = limit.find({});
-    const detail::QuickAnswer answer = try_bucket(bucket_, found, limit.time.now(), cost);
-    if (answer.decided()) [[likely]]
-      return answer;
-  }
+  if (!limit.room().empty()) [[unlikely]]
+    return detail::QuickAnswer::undecided;
+  const detail::Found found = limit.find({});
+  return try_bucket(bucket_, found, limit.time.now(), cost);
 }
 
 [[gnu::flatten]] Permit Limiter::try_fully(std::int64_t cost) {

@@ -15,20 +15,19 @@
 
 namespace weir::detail {
 
-/// One comparison that also turns away bad costs.
-inline bool can_ever_pass(std::int64_t cost, std::int64_t size) {
-  return static_cast<std::uint64_t>(cost) - 1 < static_cast<std::uint64_t>(size);
-}
-
+/// For a bucket whose size is narrow.
 [[gnu::always_inline]] inline QuickAnswer try_bucket(const Bucket& bucket, Found found, Micros now,
                                                      std::int64_t cost) {
-  Bucket::State state = unpack(bucket, found.slot->cell());
-  Wide level = 0;
-  if (!bucket.take(state, now, cost, level))
-    return found.settled() ? QuickAnswer::refused(level) : QuickAnswer::undecided();
-  if (!found.slot->try_lock(found.stamp)) return QuickAnswer::undecided();
-  found.slot->write_and_unlock(found.stamp, pack(bucket, state, 0));
-  return QuickAnswer::allowed(level);
+  const Wide before = bucket.level(unpack(bucket, found.slot->cell()), now);
+  if (!Bucket::is_narrow(before)) [[unlikely]]
+    return QuickAnswer::undecided;
+  auto level = static_cast<Bucket::Narrow>(before);
+  if (!bucket.take(level, cost)) return found.settled() ? quick_answer(false, level) : QuickAnswer::undecided;
+  const Cell cell = pack(bucket, bucket.state_at(level, now), 0);
+  if (!found.slot->try_lock(found.stamp)) [[unlikely]]
+    return QuickAnswer::undecided;
+  found.slot->write_and_unlock(found.stamp, cell);
+  return quick_answer(true, level);
 }
 
 enum class Quick : std::uint8_t { decided, contended, unusual };

@@ -26,9 +26,11 @@ class SingleLimit : public Issuer {
 
   [[nodiscard]] const Rule& rule() const { return *rule_; }
   [[nodiscard]] const WaitRoom& room() const { return room_; }
-  /// The token bucket that QuickAnswer describes, or null for any other algorithm.
-  [[nodiscard]] const Bucket* token_bucket() const {
-    return rule_->is_leaky() ? nullptr : std::get_if<Bucket>(&rule_->kernel);
+  /// The token bucket that a QuickAnswer describes. Of size zero for a vast one, or any other algorithm.
+  [[nodiscard]] Bucket quick_bucket() const {
+    const auto* bucket = std::get_if<Bucket>(&rule_->kernel);
+    const bool quick = bucket != nullptr && !bucket->leaky && Bucket::is_narrow(bucket->ticks(bucket->size));
+    return quick ? *bucket : Bucket{};
   }
 
   [[nodiscard]] bool is_usual(std::int64_t cost) const {

@@ -30,9 +30,15 @@ Tried try_on(const Chosen& kernel, typename Chosen::State& state, Moment at, std
 }
 
 Tried try_on(const Bucket& bucket, Bucket::State& state, Moment at, std::int64_t cost) {
-  Wide level = 0;
-  const bool passed = bucket.take(state, at.now, cost, level);
-  return {passed ? 0 : bucket.wait_at(level, cost), bucket.standing_at(level)};
+  const auto from = [&](auto level) -> Tried {
+    if (!bucket.take(level, cost)) return {bucket.wait_at(level, cost), bucket.standing_at(level)};
+    state = bucket.state_at(level, at.now);
+    return {0, bucket.standing_at(level)};
+  };
+  const Wide level = bucket.level(state, at.now);
+  if (Bucket::is_narrow(level | bucket.ticks(bucket.size))) [[likely]]
+    return from(static_cast<Bucket::Narrow>(level));
+  return from(level);
 }
 
 /// False if the cell is in another rule's terms.

@@ -28,14 +28,17 @@ class Route {
   using Directory = std::atomic<Page*>;
 
   void set(const Directory* directory, unsigned depth) {
-    word_.store(std::bit_cast<std::uint64_t>(directory) << 8U | depth, std::memory_order_release);
+    word_.store(std::bit_cast<std::uint64_t>(directory) << 8U | (64 - depth), std::memory_order_release);
   }
 
-  [[nodiscard]] unsigned depth() const { return word_.load(std::memory_order_relaxed) & 63U; }
+  [[nodiscard]] bool deeper_than(unsigned depth) const {
+    return static_cast<std::uint8_t>(word_.load(std::memory_order_relaxed)) < 64 - depth;
+  }
 
   [[nodiscard]] Page& page_for(std::uint64_t low) const {
     const std::uint64_t word = word_.load(std::memory_order_acquire);
-    return *std::bit_cast<const Directory*>(word >> 8U)[range_of(low, word & 63U)].load(std::memory_order_acquire);
+    const std::size_t range = range_of(low, 64 - (word & 63U));
+    return *std::bit_cast<const Directory*>(word >> 8U)[range].load(std::memory_order_acquire);
   }
 
  private:
@@ -59,8 +62,9 @@ struct Found {
 
 [[gnu::always_inline]] inline Found check(Slot& slot, Fingerprint key) {
   const Stamp stamp = slot.stamp();
-  const bool holds_key = stamp.key_high() == key.high && !stamp.empty() && slot.key_low() == key.low;
-  return {holds_key ? &slot : nullptr, stamp};
+  if (stamp.key_high() == key.high && !stamp.empty() && slot.key_low() == key.low) [[likely]]
+    return {&slot, stamp};
+  return {nullptr, stamp};
 }
 
 /// Without the shard's lock this can miss a key that is being moved, but a hit is the key's one true slot for as
@@ -76,14 +80,22 @@ struct Found {
   return {};
 }
 
-/// Looks only in the first two cache lines, where nine keys in ten are, and picks the slot without a branch.
-/// That is quicker once the lines are loaded. While they load, a branch lets the CPU run further ahead.
+/// Picks without a branch, which would often guess wrong.
+[[gnu::always_inline]] inline Slot& likelier(Slot& slot, Slot& otherwise, Fingerprint key) {
+  return *(__builtin_expect_with_probability(slot.key_low() == key.low, 1, 0.5) != 0 ? &slot : &otherwise);
+}
+
+/// Looks only in the first cache line, where nearly all of a small table's keys are.
+[[gnu::always_inline]] inline Found find_at_home(Page& page, Fingerprint key) {
+  Slot* const home = &page.slots[home_of(key.low)];
+  return check(likelier(home[1], home[0], key), key);
+}
+
+/// Looks only in the first two, where nine keys in ten are in the fullest table.
 [[gnu::always_inline]] inline Found find_near_home(Page& page, Fingerprint key) {
-  const auto slot_at = [&](std::size_t offset) -> Slot& {
-    return page.slots[(home_of(key.low) + offset) % Page::size];
-  };
-  const auto if_at = [&](std::size_t offset) { return slot_at(offset).key_low() == key.low ? offset : 0; };
-  return check(slot_at(if_at(1) | if_at(2) | if_at(3)), key);
+  Slot* const home = &page.slots[home_of(key.low)];
+  Slot* const next = &page.slots[home_of(key.low + 2)];
+  return check(likelier(next[1], likelier(next[0], likelier(home[1], home[0], key), key), key), key);
 }
 
 }  // namespace weir::detail

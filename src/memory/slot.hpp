@@ -67,7 +67,8 @@ class alignas(32) Slot {
   [[nodiscard]] bool unchanged_since(Stamp seen) const { return stamp().bits == seen.bits; }
 
   bool try_lock(Stamp seen) {
-    return !seen.locked() && stamp_.compare_exchange_strong(seen.bits, seen.bits | Stamp::lock_bit);
+    std::uint64_t expected = seen.bits;
+    return !seen.locked() && stamp_.compare_exchange_strong(expected, expected | Stamp::lock_bit);
   }
   Stamp lock() {
     for (Backoff backoff;; backoff.wait()) {

@@ -20,10 +20,16 @@ class Table {
   ~Table();
 
   [[nodiscard]] Page& page_for(Fingerprint key) const { return routes_[shard_of(key.low)].page_for(key.low); }
-  [[nodiscard, gnu::always_inline]] Found find(Fingerprint key) const { return find_in(page_for(key), key); }
+  [[nodiscard, gnu::always_inline]] Found find(Fingerprint key) const {
+    Page& page = page_for(key);
+    const Found found = outgrows_cache() ? find_near_home(page, key) : find_at_home(page, key);
+    if (found.slot != nullptr) [[likely]]
+      return found;
+    return find_in(page, key);
+  }
 
-  /// Whether the table is large enough for prefetching to pay.
-  [[nodiscard]] bool outgrows_cache() const { return routes_[0].depth() > 4; }
+  /// Whether the table is large enough for a lookup to wait for memory.
+  [[nodiscard]] bool outgrows_cache() const { return routes_[0].deeper_than(4); }
 
   Shard& shard(std::size_t index) { return shards_[index]; }
   Shard& shard_for(Fingerprint key) { return shards_[shard_of(key.low)]; }

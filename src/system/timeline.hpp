@@ -22,7 +22,7 @@ class Timeline {
   explicit Timeline(ManualClock* clock) : manual_(clock) {}
 
   [[nodiscard, gnu::always_inline]] Moment read() const noexcept {
-    const Moment moment = manual_ == nullptr ? system_moment() : read_manual();
+    const Moment moment = __builtin_expect(manual_ == nullptr, 1) != 0 ? system_moment() : read_manual();
     return {moment.now + shift_, moment.skew - shift_};
   }
   [[nodiscard]] Micros now() const noexcept { return read().now; }

@@ -150,6 +150,21 @@ TEST(Permit, IsNeverRepeatedWithoutItsSlot) {
   EXPECT_TRUE(engine.try_acquire({.policy = "rate", .id = "job"}));
 }
 
+TEST(Limiter, StaysExactPastSixtyFourBitsOfTicks) {
+  ManualClock clock;
+  constexpr std::int64_t vast_prime = 999'999'999'989;
+  Limiter vast(token_bucket(vast_prime, 24h), clock);
+  EXPECT_EQ(vast.try_acquire(vast_prime - 1).remaining(), 1);
+  EXPECT_EQ(vast.try_acquire(2).retry_after(), 1us);
+
+  constexpr std::int64_t prime = 999'983;
+  Limiter indebted(token_bucket(prime, 1s), clock);
+  for (int charges = 1; charges <= 20; ++charges) {
+    indebted.charge(prime * 1'000'000);
+    EXPECT_EQ(indebted.try_acquire(prime).retry_after(), charges * 1'000'000s);
+  }
+}
+
 TEST(KeyedLimiter, ABatchAnswersAsSingleCallsDo) {
   for (const Algorithm& algorithm : {token_bucket(3, 1s), sliding_window(3, 1s)}) {
     ManualClock clock;

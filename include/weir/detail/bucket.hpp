@@ -18,6 +18,11 @@ namespace weir::detail {
 /// the level is 2,000,001, one tick too high for a fourth, which passes at 333,334 µs.
 struct Bucket {
   using State = Wide;
+  /// Nearly every level and size is a narrow number of ticks. The same sums then take half the instructions.
+  using Narrow = std::uint64_t;
+  static constexpr bool is_narrow(Wide amount) {
+    return (static_cast<Narrow>(amount >> 64U) | static_cast<Narrow>(amount) >> 62U) == 0;
+  }
 
   std::uint64_t ticks_per_micro = 1;   ///< n
   std::uint64_t ticks_per_permit = 1;  ///< p
@@ -25,19 +30,29 @@ struct Bucket {
   bool leaky = false;
 
   [[nodiscard]] Wide tick_at(Micros time) const { return product(time, ticks_per_micro); }
-  [[nodiscard]] Wide ticks(std::int64_t permits) const { return product(permits, ticks_per_permit); }
+  template <class Ticks = Wide>
+  [[nodiscard]] Ticks ticks(std::int64_t permits) const {
+    return Ticks{static_cast<std::uint64_t>(permits)} * ticks_per_permit;
+  }
   [[nodiscard]] Wide level(State state, Micros now) const { return less_or_zero(state, tick_at(now)); }
-  [[nodiscard]] Micros time_to_drain(Wide amount) const {
-    return static_cast<Micros>(std::min(divide_up(amount, ticks_per_micro), static_cast<Wide>(never)));
+  template <class Ticks>
+  [[nodiscard]] Micros time_to_drain(Ticks amount) const {
+    return static_cast<Micros>(std::min<Ticks>(divide_up<Ticks>(amount, ticks_per_micro), never));
   }
 
-  [[nodiscard]] bool fits(Wide level, std::int64_t permits) const { return level + ticks(permits) <= ticks(size); }
-  [[nodiscard]] Micros wait_at(Wide level, std::int64_t permits) const {
-    return fits(level, permits) ? 0 : time_to_drain(level + ticks(permits) - ticks(size));
+  template <class Ticks>
+  [[nodiscard]] bool fits(Ticks level, std::int64_t permits) const {
+    return level + ticks<Ticks>(permits) <= ticks<Ticks>(size);
+  }
+  template <class Ticks>
+  [[nodiscard]] Micros wait_at(Ticks level, std::int64_t permits) const {
+    return fits(level, permits) ? 0 : time_to_drain(level + ticks<Ticks>(permits) - ticks<Ticks>(size));
   }
 
-  [[nodiscard]] Standing standing_at(Wide level) const {
-    return {.remaining = static_cast<std::int64_t>(divide(less_or_zero(ticks(size), level), ticks_per_permit)),
+  template <class Ticks>
+  [[nodiscard]] Standing standing_at(Ticks level) const {
+    const auto room = less_or_zero<Ticks>(ticks<Ticks>(size), level);
+    return {.remaining = static_cast<std::int64_t>(divide<Ticks>(room, ticks_per_permit)),
             .reset_after = time_to_drain(level)};
   }
 
@@ -53,17 +68,17 @@ struct Bucket {
     return {.wait = std::max<Micros>(wait - ask.max_delay, 0), .delay = wait};
   }
 
-  /// plan() and commit() in one for a plain try, the hottest path of all. Gives the level that it leaves.
-  [[gnu::always_inline]] bool take(State& state, Micros now, std::int64_t cost, Wide& level_left) const {
-    level_left = level(state, now);
-    if (!fits(level_left, cost)) return false;
-    level_left += ticks(cost);
-    state = tick_at(now) + level_left;
+  /// plan() and commit() in one for a plain try, the hottest path of all. Raises `level` if it passes.
+  template <class Ticks>
+  [[gnu::always_inline]] bool take(Ticks& level, std::int64_t cost) const {
+    if (!fits(level, cost)) return false;
+    level += ticks<Ticks>(cost);
     return true;
   }
+  [[nodiscard]] State state_at(Wide level, Micros now) const { return tick_at(now) + level; }
 
   Micros commit(State& state, Moment at, std::int64_t cost) const {
-    state = tick_at(at.now) + std::min(level(state, at.now) + ticks(cost), tick_at(bounds::max_debt.count()));
+    state = state_at(std::min(level(state, at.now) + ticks(cost), tick_at(bounds::max_debt.count())), at.now);
     return at.now;
   }
 
@@ -82,7 +97,7 @@ struct Bucket {
     const Wide deepest = tick_at(bounds::max_debt.count());
     const Wide whole = std::min(used / other.ticks_per_permit, deepest / ticks_per_permit);
     const Wide part = divide_up(used % other.ticks_per_permit * ticks_per_permit, other.ticks_per_permit);
-    return tick_at(time) + std::min(whole * ticks_per_permit + part, deepest);
+    return state_at(std::min(whole * ticks_per_permit + part, deepest), time);
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 // The words that all algorithms share. A kernel has no clock, lock or I/O: it is a read-only plan() and a
 // commit() over plain state. A state of all zeros is an unused one. commit() returns the mark by which a
@@ -55,14 +56,23 @@ constexpr Micros times(std::int64_t count, Micros length) {
   return __builtin_mul_overflow(count, length, &result) ? never : std::min(result, never);
 }
 
-constexpr Wide less_or_zero(Wide from, Wide amount) { return from > amount ? from - amount : 0; }
+// These work in 128 bits, unless they are told that fewer will do.
 
-/// Most rates divide their period, and most other quotients need only the CPU's own division.
-constexpr Wide divide(Wide dividend, std::uint64_t divisor) {
-  if (divisor == 1) return dividend;
-  return dividend >> 64U == 0 ? static_cast<std::uint64_t>(dividend) / divisor : dividend / divisor;
+template <class Number = Wide>
+constexpr Number less_or_zero(std::type_identity_t<Number> from, std::type_identity_t<Number> amount) {
+  return from > amount ? from - amount : 0;
 }
 
-constexpr Wide divide_up(Wide dividend, std::uint64_t divisor) { return divide(dividend + divisor - 1, divisor); }
+/// Most rates divide their period, and most other quotients need only the CPU's own division.
+template <class Number = Wide>
+constexpr Number divide(std::type_identity_t<Number> dividend, std::uint64_t divisor) {
+  if (divisor <= 1) return dividend;  // with ==, the compiler sees that it could just as well divide
+  return Wide{dividend} >> 64U == 0 ? static_cast<std::uint64_t>(dividend) / divisor : dividend / divisor;
+}
+
+template <class Number = Wide>
+constexpr Number divide_up(std::type_identity_t<Number> dividend, std::uint64_t divisor) {
+  return divide<Number>(dividend + divisor - 1, divisor);
+}
 
 }  // namespace weir::detail

@@ -8,31 +8,28 @@
 
 namespace weir::detail {
 
-/// A token bucket's answer in two registers. The caller's compiler works out only the fields that are read.
-class QuickAnswer {
- public:
-  static QuickAnswer undecided() { return QuickAnswer(undecided_bit); }
-  static QuickAnswer allowed(Wide level) { return QuickAnswer(level); }
-  static QuickAnswer refused(Wide level) { return QuickAnswer(level | refused_bit); }
+/// One comparison that also turns away bad costs.
+inline bool can_ever_pass(std::int64_t cost, std::int64_t size) {
+  return static_cast<std::uint64_t>(cost) - 1 < static_cast<std::uint64_t>(size);
+}
 
-  [[nodiscard]] bool decided() const { return (bits_ & undecided_bit) == 0; }
+/// A token bucket's verdict and narrow level in one register. The caller's compiler works out only the fields that
+/// are read.
+enum class QuickAnswer : std::uint64_t { undecided = ~std::uint64_t{0} };
 
-  [[nodiscard]] Ruling ruling(const Bucket& bucket, const LimitInfo* limit, std::int64_t cost) const {
-    const bool passed = (bits_ & refused_bit) == 0;
-    const Wide level = bits_ & ~refused_bit;
-    const Standing standing = bucket.standing_at(level);
-    return {.reason = passed ? Reason::none : Reason::rate,
-            .limit = limit,
-            .remaining = standing.remaining,
-            .retry_after = Duration{passed ? 0 : bucket.wait_at(level, cost)},
-            .reset_after = Duration{standing.reset_after}};
-  }
+inline QuickAnswer quick_answer(bool passed, Bucket::Narrow level) {
+  return QuickAnswer{2 * level + (passed ? 1 : 0)};
+}
 
- private:
-  static constexpr Wide undecided_bit = Wide{1} << 127U;
-  static constexpr Wide refused_bit = Wide{1} << 126U;
-  explicit QuickAnswer(Wide bits) : bits_(bits) {}
-  Wide bits_;
-};
+inline Ruling ruling_from(QuickAnswer answer, const Bucket& bucket, const LimitInfo* limit, std::int64_t cost) {
+  const bool passed = static_cast<std::uint64_t>(answer) % 2 == 1;
+  const Bucket::Narrow level = static_cast<std::uint64_t>(answer) / 2;
+  const Standing standing = bucket.standing_at(level);
+  return {.reason = passed ? Reason::none : Reason::rate,
+          .limit = limit,
+          .remaining = standing.remaining,
+          .retry_after = Duration{passed ? 0 : bucket.wait_at(level, cost)},
+          .reset_after = Duration{standing.reset_after}};
+}
 
 }  // namespace weir::detail
