@@ -102,6 +102,20 @@ class InFlight(RedisTest):
         self.assertEqual({answer["remaining"] for answer in answers}, {9})
         self.assertLess(self.server.metric("redis_calls_total") - before, 200)
 
+    def test_a_large_batch_goes_to_redis_a_part_at_a_time(self):
+        items = [{"policy": "nope" if i % 499 == 1 else "plenty"} for i in range(2000)]
+        client = self.send_while_frozen(request("/v1/batch", items))
+        client.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        client.close()
+        self.let_it_read()
+        self.redis.thaw()
+        left = self.server.call("/v1/peek/plenty").json["remaining"]
+        self.assertGreaterEqual(left, 1000000 - 500)
+
+        counts = iter(range(left - 1, 0, -1))
+        self.assertEqual([answer.get("remaining") for answer in self.server.call("/v1/batch", items).json],
+                         [next(counts) if item["policy"] == "plenty" else None for item in items])
+
     def test_a_pipeline_keeps_its_order_through_other_calls_and_errors(self):
         def call(op, more=""):
             return request(f"/v1/{op}/hourly?user=a{more}")

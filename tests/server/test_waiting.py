@@ -49,6 +49,15 @@ class Waiting(ServerTest):
         self.assertEqual(statuses, [200] * 4)
         self.assertGreater(time.monotonic() - start, 0.29)
 
+    def test_a_pipeline_keeps_its_order_around_delays(self):
+        server = self.serve(rules=RULES + "  drip: {limits: {a: {leaky_bucket: 10/s, queue: 5}}}")
+        start = time.monotonic()
+        client = server.connect().send((request("/v1/acquire/drip") + request("/v1/acquire/hourly?user=a")) * 4)
+        for turn in range(4):
+            self.assertEqual(client.reply().json["delay_ms"], 0)
+            self.assertGreater(time.monotonic() - start, turn * 0.099)
+            self.assertEqual(client.reply().json["remaining"], 9 - turn)
+
     def test_a_wait_bounds_the_delay_too(self):
         server = self.serve()
         server.call("/v1/acquire/paced")

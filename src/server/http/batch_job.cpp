@@ -11,12 +11,18 @@ BatchJob::BatchJob(Link& link, UnsentTickets& unsent, Engine& engine, std::size_
 }
 
 void BatchJob::add(const Request& request) {
+  if (sent_.size() < most_at_once) return send(request);
+  held_back_.emplace_back(request);
+}
+
+void BatchJob::send(const Request& request) {
   try {
     Later<Permit> later = engine_->async_reserve(request);
-    if (items_.empty() && later.immediate() != nullptr) return write(*later.immediate(), !request.id.empty());
-    items_.push_back({.permit = std::move(later), .error = nullptr, .has_id = !request.id.empty()});
-  } catch (const Error&) {
-    items_.push_back({.permit = {}, .error = std::current_exception()});
+    if (sent_.empty() && later.immediate() != nullptr) return write(*later.immediate(), !request.id.empty());
+    sent_.push_back({.permit = std::move(later), .error = nullptr, .has_id = !request.id.empty()});
+  } catch (const Error& error) {
+    if (sent_.empty()) return write(error);
+    sent_.push_back({.permit = {}, .error = std::current_exception()});
   }
 }
 
@@ -25,19 +31,30 @@ void BatchJob::collect() {
     collect();
     if (stage() == Stage::done) link_->resume();
   };
-  for (; next_ < items_.size(); ++next_) {
-    Item& item = items_[next_];
-    if (item.permit.when_ready(link_->scheduler(), answered)) return;
-    try {
-      if (item.error) std::rethrow_exception(item.error);
-      Permit permit = std::move(item.permit).get();
-      write(permit, item.has_id);
-    } catch (const std::exception& error) {
-      begin_item() += R"({"allowed":false,"error":)";
-      append_problem(body_, status_of(error), error.what());
-      body_ += '}';
+  const Batch together;
+  while (!sent_.empty() && !sent_.front().permit.when_ready(link_->scheduler(), answered)) {
+    write(sent_.front());
+    sent_.pop_front();
+    for (; !held_back_.empty() && sent_.size() < most_at_once; held_back_.pop_front()) {
+      send(held_back_.front().view());
     }
   }
+}
+
+void BatchJob::write(Item& ready) {
+  try {
+    if (ready.error) std::rethrow_exception(ready.error);
+    Permit permit = std::move(ready.permit).get();
+    write(permit, ready.has_id);
+  } catch (const std::exception& error) {
+    write(error);
+  }
+}
+
+void BatchJob::write(const std::exception& error) {
+  begin_item() += R"({"allowed":false,"error":)";
+  append_problem(body_, status_of(error), error.what());
+  body_ += '}';
 }
 
 void BatchJob::write(Permit& permit, bool has_id) {

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <exception>
 #include <string>
-#include <vector>
 
+#include "engine/owned_request.hpp"
 #include "server/http/answers.hpp"
 #include "server/http/backlog.hpp"
 #include "server/session.hpp"
@@ -12,9 +13,12 @@
 
 namespace weir::server::http {
 
-/// The acquires of one /v1/batch. All go to the store together, and their answers are written in order.
+/// The acquires of one /v1/batch. They go to the store together, and their answers are written in order.
 class BatchJob final : public Job {
  public:
+  /// Many more would keep Redis busy past its timeout, which looks like an outage.
+  static constexpr std::size_t most_at_once = 500;
+
   /// `size` is how many items are to come.
   BatchJob(Link& link, UnsentTickets& unsent, Engine& engine, std::size_t size);
 
@@ -22,7 +26,7 @@ class BatchJob final : public Job {
   /// Call it after the last add().
   void collect();
 
-  [[nodiscard]] Stage stage() const override { return next_ == items_.size() ? Stage::done : Stage::asking; }
+  [[nodiscard]] Stage stage() const override { return sent_.empty() ? Stage::done : Stage::asking; }
   Response answer() override;
 
  private:
@@ -32,6 +36,9 @@ class BatchJob final : public Job {
     bool has_id = false;
   };
 
+  void send(const Request& request);
+  void write(Item& ready);
+  void write(const std::exception& error);
   void write(Permit& permit, bool has_id);
   std::string& begin_item();
 
@@ -40,8 +47,8 @@ class BatchJob final : public Job {
   Engine* engine_;
   UnsentTickets tickets_;  ///< those in body_
   std::string body_ = "[";
-  std::vector<Item> items_;  ///< from the first that was not answered at once
-  std::size_t next_ = 0;
+  std::deque<Item> sent_;  ///< from the first that is unanswered
+  std::deque<detail::OwnedRequest> held_back_;
 };
 
 }  // namespace weir::server::http
