@@ -22,6 +22,7 @@ end
 
 function bucket.load(cell, value)
   local _, rest
+  cell.carried_for = nil
   _, cell.n, cell.p, cell.whole, cell.part, cell.written, rest = unpack_at(LAYOUTS[value:byte()], value)
   return cell.part < cell.n and cell.p > 0 and rest
 end
@@ -55,13 +56,16 @@ end
 local function current(cell, rule)
   if cell.whole == 0 and cell.part == 0 then return 0, 0, rule.n, rule.p end
   if is_settled(cell, rule) then return cell.whole, cell.part, rule.n, rule.p end
-  return use('bucket_ticks').carried_forward(cell, rule)
+  if cell.carried_for ~= rule then
+    cell.carried_for, cell.carried = rule, { use('bucket_ticks').carried_forward(cell, rule) }
+  end
+  return unpack(cell.carried)
 end
 
 -- The state at the rule's own rate, and no earlier than now.
 local function taken_over(cell, rule)
   local whole, part, n, p = current(cell, rule)
-  cell.n, cell.p, cell.written, cell.needed_until = rule.n, rule.p, now, nil
+  cell.n, cell.p, cell.written, cell.needed_until, cell.carried_for = rule.n, rule.p, now, nil, nil
   if whole < now then return now, 0 end
   if n == rule.n and p == rule.p then return whole, part end
   return use('bucket_ticks').carried(now, whole, part, n, p, rule.n, rule.p)

@@ -3,9 +3,9 @@
 // The script's packed binary, as Lua's `struct` reads and writes it with "<".
 
 #include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -59,14 +59,14 @@ class ByteReader {
   template <std::size_t Width>
   std::int64_t integer() {
     std::int64_t value = 0;
-    std::memcpy(&value, raw(Width).data(), Width);
+    raw(Width).copy(reinterpret_cast<char*>(&value), Width);
     return value;
   }
   std::uint8_t byte() { return static_cast<std::uint8_t>(raw(1)[0]); }
   double fraction() { return std::bit_cast<double>(integer<8>()); }
   std::int64_t number() {
     const double value = fraction();
-    if (!(value > -0x1p62 && value < 0x1p62)) fail();
+    if (std::isnan(value) || std::abs(value) >= 0x1p62) fail();
     return static_cast<std::int64_t>(value);
   }
   std::string_view text() { return raw(integer<4>()); }
@@ -74,7 +74,7 @@ class ByteReader {
   std::string_view rest() { return raw(in_.size()); }
   std::string_view raw(std::size_t size) {
     if (size > in_.size()) fail();
-    const std::string_view taken(in_.data(), size);
+    const std::string_view taken = in_.substr(0, size);
     in_.remove_prefix(size);
     return taken;
   }

@@ -116,6 +116,7 @@ class Traffic {
 std::vector<std::string> results_of(Node& node, Traffic& traffic, bool together) {
   std::vector<AnyStep> batch = traffic.batch();
   std::vector<Step*> steps;
+  steps.reserve(batch.size());
   for (AnyStep& any : batch) steps.push_back(std::visit([](Step& step) { return &step; }, any));
   if (together) node.run_all(steps);
   std::vector<std::string> results;

@@ -14,7 +14,7 @@
 #include "redis/script/script.hpp"
 #include "redis/support/servers.hpp"
 
-struct redisContext;
+struct redisContext;  // NOLINT(readability-identifier-naming): hiredis's
 
 namespace weir::testing {
 

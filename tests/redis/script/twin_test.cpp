@@ -161,6 +161,7 @@ class Twins {
 
     std::vector<Decide> copies(one_in(4) ? 1 + up_to(5) : 1, step);
     std::vector<Step*> steps;
+    steps.reserve(copies.size());
     for (Decide& copy : copies) steps.push_back(&copy);
     node_.run_all(steps);
     for (const Decide& copy : copies) check(copy, rule);
