@@ -139,6 +139,8 @@ class Batch {
   Batch& operator=(const Batch&) = delete;
   ~Batch();
 
+  /// Sends what this thread's batch has gathered so far, if it has one.
+  static void flush_now();
   /// For a store: flushes `outbox` when this thread's batch ends, or now if it has none.
   static void flush_soon(detail::Outbox& outbox);
 

@@ -74,7 +74,10 @@ Permit Acquisition::get() && {
     result = std::move(permit);
     failure = std::move(error);
   });
-  while (!result) scheduler.run_next();
+  while (!result) {
+    Batch::flush_now();
+    scheduler.run_next();
+  }
   if (failure) std::rethrow_exception(failure);
   return std::move(*result);
 }

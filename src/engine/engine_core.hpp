@@ -24,12 +24,12 @@ class EngineCore final : public Issuer {
         shared_(store_.backend().shared()),
         local_(shared_ == nullptr ? static_cast<LocalBackend*>(&store_.backend()) : nullptr),
         room_(options.max_waiters) {
-    if (shared_ != nullptr) shared_->serve(&room_);
+    if (shared_ != nullptr) shared_->serve(room_);
   }
   EngineCore(const EngineCore&) = delete;
   EngineCore& operator=(const EngineCore&) = delete;
   ~EngineCore() {
-    if (shared_ != nullptr) shared_->serve(nullptr);
+    if (shared_ != nullptr) shared_->stop_serving(room_);
   }
 
   [[nodiscard]] const Timeline& timeline() const { return store_.backend().timeline(); }
@@ -116,10 +116,7 @@ class EngineCore final : public Issuer {
 
  private:
   static std::shared_ptr<Inquiry> blocked() {
-    struct Blocked final : Inquiry {
-      void withdraw() override {}
-    };
-    const auto answer = std::make_shared<Blocked>();
+    const auto answer = std::make_shared<Inquiry>();
     ruling_of(answer->permit).reason = Reason::blocked;
     answer->keep();
     return answer;

@@ -19,6 +19,10 @@ Batch::~Batch() {
   outermost = nullptr;
 }
 
+void Batch::flush_now() {
+  if (outermost != nullptr) outermost->flush(nullptr);
+}
+
 void Batch::flush_soon(detail::Outbox& outbox) {
   if (outermost == nullptr) return outbox.flush(false);
   if (std::ranges::count(outermost->outboxes_, &outbox) == 0) outermost->outboxes_.push_back(&outbox);

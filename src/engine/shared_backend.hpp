@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "engine/backend.hpp"
 #include "weir/later.hpp"
@@ -12,16 +14,17 @@ namespace weir::detail {
 class WaitRoom;
 
 /// An order that has been put to a shared store.
-class Inquiry : public Promise {
- public:
-  /// After a refusal with `first_in_line`: nobody on this node waits for that key any longer.
-  virtual void withdraw() = 0;
+struct Inquiry : Promise {
+  /// This node's place among those that wait for a key.
+  struct Place {
+    Fingerprint line;
+    std::function<void()> leave;
+  };
 
+  /// That the order may take, for the lines in which its waiter is the first. A grant gives them up. Set at once.
+  std::vector<Place> places;
   Setback setback;
   bool first_in_line = false;  ///< the order was that of the first waiter for the key which refused it
-
- protected:
-  ~Inquiry() = default;
 };
 
 /// What a shared store needs to know of whoever asks.
@@ -35,8 +38,9 @@ class SharedBackend : public Backend {
  public:
   SharedBackend* shared() final { return this; }
 
-  /// The room to call when a key gains room, or null for none.
-  virtual void serve(WaitRoom* room) = 0;
+  /// The room to call when a key gains room.
+  virtual void serve(WaitRoom& room) = 0;
+  virtual void stop_serving(WaitRoom& room) = 0;
 
   /// The store issues the permit itself.
   virtual std::shared_ptr<Inquiry> decide(const Order& order, const Request& request, Caller caller) = 0;

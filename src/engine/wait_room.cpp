@@ -78,12 +78,8 @@ void WaitRoom::call_front(Fingerprint key, std::int64_t room) {
   }
 }
 
-bool WaitRoom::alone_in_line(const Seat& seat, Fingerprint key) const {
-  const auto line = lines_.find(key);
-  if (line == lines_.end() || line->second.first() != &seat) return false;
-  std::size_t seats = 0;
-  for (const Rank& rank : line->second.by_priority) seats += rank.by_arrival.size();
-  return seats == 1;
+void WaitRoom::on_empty(Fingerprint key, std::function<void()> action) {
+  if (const auto line = lines_.find(key); line != lines_.end()) line->second.on_empty = std::move(action);
 }
 
 void WaitRoom::call_first_in_lines(std::span<const Fingerprint> keys) {
@@ -138,6 +134,7 @@ void WaitRoom::leave_line(Seat& seat, Fingerprint key) {
   Rank& rank = line->second.by_priority.at(static_cast<std::size_t>(seat.priority_));
   rank.cost -= rank.by_arrival.extract(seat.arrival_).mapped().cost;
   if (Seat* next = line->second.first(); next == nullptr) {
+    if (line->second.on_empty) line->second.on_empty();
     lines_.erase(line);
     --lines_near(key);
   } else if (was_first) {

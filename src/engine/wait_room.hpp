@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -74,8 +75,8 @@ class WaitRoom {
   void leave(Seat& seat);
   /// Calls those at the front of a line whom `room` is enough for, so that they need not ask one after another.
   void call_front(Fingerprint key, std::int64_t room);
-  /// Whether `seat` is the only one in that line.
-  [[nodiscard]] bool alone_in_line(const Seat& seat, Fingerprint key) const;
+  /// Replaces what is to run, with the room locked, when that line has nobody left in it.
+  void on_empty(Fingerprint key, std::function<void()> action);
 
  private:
   struct Place {
@@ -89,6 +90,7 @@ class WaitRoom {
   };
   struct Line {
     std::array<Rank, 3> by_priority;
+    std::function<void()> on_empty;
     [[nodiscard]] Seat* first() const;
   };
   using LineCounts = std::array<std::atomic<std::uint32_t>, 512>;

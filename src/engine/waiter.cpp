@@ -129,48 +129,43 @@ void Waiter::queue_for_shared_store() {
   }
   do {
     if (!inquiry_) {
-      called_ = false;
-      ++asks_;
-      inquiry_ = errand_->inquire(seated_ ? this : nullptr, max_delay(errand_->time.now()));
+      inquire();
       if (!inquiry_->kept()) return inquiry_->notify(scheduler_, resumption());
     }
-  } while (inquiry_->kept() && take_answer(std::exchange(inquiry_, nullptr)) && !stop_.stop_requested());
+  } while (inquiry_->kept() && take_answer(*std::exchange(inquiry_, nullptr)) && !stop_.stop_requested());
 }
 
-bool Waiter::take_answer(std::shared_ptr<Inquiry> inquiry) {
-  if (inquiry->error) std::rethrow_exception(inquiry->error);
-  Attempt attempt{inquiry->setback, std::move(inquiry->permit)};
-  const bool asked_as_first = inquiry->first_in_line;
-  const Fingerprint last_line = place_ ? place_->setback.line : attempt.line;
-  if (attempt.permit || asked_as_first) place_ = attempt.permit ? nullptr : std::move(inquiry);
+void Waiter::inquire() {
+  called_ = false;
+  ++asks_;
+  inquiry_ = errand_->inquire(seated_ ? this : nullptr, max_delay(errand_->time.now()));
+  if (inquiry_->places.empty()) return;
+  const auto lock = errand_->room.lock();
+  for (const Inquiry::Place& place : inquiry_->places) errand_->room.on_empty(place.line, place.leave);
+}
 
+bool Waiter::take_answer(Inquiry& inquiry) {
+  if (inquiry.error) std::rethrow_exception(inquiry.error);
+  Attempt attempt{inquiry.setback, std::move(inquiry.permit)};
   // Callers who come together ask before any of them is in line, so only the second answer counts them all.
   const Micros now = errand_->time.now();
   const bool worth_it = worth_waiting(attempt, now, asks_ <= 2);
   WaitRoom& room = errand_->room;
-  if (!worth_it || !seated_) {
-    leave_room();
-    if (attempt.permit && asks_ > 1) {
-      const auto lock = room.lock();
-      room.call_front(last_line, attempt.permit.remaining());
-    }
-    conclude(worth_it ? Permit(Ruling{.reason = Reason::overload}) : std::move(attempt.permit));
+  const auto lock = room.lock();
+  if (worth_it && seated_) {
+    const bool first = room.stand_in_line(*this, attempt.line, attempt.cost);
+    if (called_ || (first ? !inquiry.first_in_line : asks_ == 1 && deadline_ != never)) return true;
+    sleep(now, first ? std::min(attempt.recheck, time_left(now)) : time_left(now));
     return false;
   }
-  const auto lock = room.lock();
-  const bool first = room.stand_in_line(*this, attempt.line, attempt.cost);
-  if (called_ || (first ? !asked_as_first : asks_ == 1 && deadline_ != never)) return true;
-  sleep(now, first ? std::min(attempt.recheck, time_left(now)) : time_left(now));
-  return false;
-}
 
-void Waiter::leave_room() {
-  if (!std::exchange(seated_, false)) return;
-  auto lock = errand_->room.lock();
-  const bool last = place_ && errand_->room.alone_in_line(*this, place_->setback.line);
-  errand_->room.leave(*this);
-  lock.unlock();
-  if (last) place_->withdraw();
+  const std::span places = attempt.permit ? inquiry.places : std::span<Inquiry::Place>();
+  for (const Inquiry::Place& place : places) room.on_empty(place.line, nullptr);
+  room.leave(*this);
+  seated_ = false;
+  for (const Inquiry::Place& place : places) room.call_front(place.line, attempt.permit.remaining());
+  conclude(worth_it ? Permit(Ruling{.reason = Reason::overload}) : std::move(attempt.permit));
+  return false;
 }
 
 bool Waiter::worth_waiting(const Attempt& attempt, Micros now, bool newcomer) const {
@@ -204,7 +199,10 @@ void Waiter::stop_sleeping() {
 void Waiter::stand_down() {
   stage_ = Stage::delivered;
   on_stop_.reset();
-  leave_room();
+  if (seated_) {
+    const auto lock = errand_->room.lock();
+    errand_->room.leave(*this);
+  }
   stop_sleeping();
 }
 

@@ -37,9 +37,9 @@ class Waiter final : public Seat, public Sleeper, public std::enable_shared_from
   [[nodiscard]] Micros max_delay(Micros now) const { return includes_delay_ ? time_left(now) : never; }
   void queue();
   void queue_for_shared_store();
+  void inquire();
   /// True if it must ask again at once.
-  bool take_answer(std::shared_ptr<Inquiry> inquiry);
-  void leave_room();
+  bool take_answer(Inquiry& inquiry);
   [[nodiscard]] bool worth_waiting(const Attempt& attempt, Micros now, bool newcomer) const;
   void conclude(Permit permit);
   void sleep(Micros now, Micros length);
@@ -65,7 +65,6 @@ class Waiter final : public Seat, public Sleeper, public std::enable_shared_from
 
   // For a shared store:
   std::shared_ptr<Inquiry> inquiry_;  ///< that has yet to be answered
-  std::shared_ptr<Inquiry> place_;    ///< the last by which this node may have a place among other nodes
   std::atomic<bool> called_{false};   ///< since it last asked
 };
 

@@ -50,6 +50,7 @@ class MemoryBackend final : public LocalBackend {
 
   // For a shared store, which decides in steps and keeps some counts here.
 
+  const Rule& add_aside(const RuleSpec& spec) { return book_.add_aside(spec, hasher_); }
   /// What one claim would meet now.
   Finding examine(const Claim& claim, const Terms& terms);
   /// Charges the order whatever its limits say. False, and nothing changes, if there is no room.

@@ -122,6 +122,11 @@ RuleBook::Adoption RuleBook::adopt(std::span<const RuleSpec> specs, const Hasher
   return adoption;
 }
 
+const Rule& RuleBook::add_aside(const RuleSpec& spec, const Hasher& hasher) {
+  const std::lock_guard lock(mutex_);
+  return add(spec, hasher);
+}
+
 std::vector<std::string_view> RuleBook::rate_limits_of(std::string_view policy) const {
   const std::lock_guard lock(mutex_);
   std::vector<std::string_view> names;

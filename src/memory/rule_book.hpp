@@ -39,6 +39,8 @@ class RuleBook {
   const Rule& operator[](std::uint32_t id) const { return *index_.load(std::memory_order_acquire)[id]; }
 
   Adoption adopt(std::span<const RuleSpec> specs, const Hasher& hasher, const Timeline& time);
+  /// A rule that shares its counts with those in force, and that no reload touches.
+  const Rule& add_aside(const RuleSpec& spec, const Hasher& hasher);
   [[nodiscard]] std::vector<std::string_view> rate_limits_of(std::string_view policy) const;
 
   [[nodiscard]] std::vector<Record> records() const;

@@ -5,13 +5,16 @@ add_library(weir_redis STATIC
   deliberation.cpp
   grants.cpp
   heartbeat.cpp
+  issued.cpp
   key_names.cpp
   local_share.cpp
   node.cpp
+  permits.cpp
   records.cpp
   refusals.cpp
   store.cpp
-  tickets.cpp)
+  tickets.cpp
+  tickets_in_outage.cpp)
 add_library(weir::redis ALIAS weir_redis)
 weir_defaults(weir_redis)
 set_target_properties(weir_redis PROPERTIES EXPORT_NAME redis POSITION_INDEPENDENT_CODE ON)

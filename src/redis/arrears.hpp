@@ -6,12 +6,16 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "redis/key_names.hpp"
 #include "redis/local_share.hpp"
 
 namespace weir::redis {
+
+/// Of each kind of work in the background, so that Redis misses no deadline for it.
+inline constexpr std::size_t most_in_a_tick = 500;
 
 /// What Redis missed while it was away, kept until it can be told. Thread-safe.
 class Arrears {
@@ -24,14 +28,18 @@ class Arrears {
   /// This node granted `claim` from its own share.
   void owe(const detail::Claim& claim, const KeyName& name);
   /// Sends that key's debt now, so that it comes before the next decision.
-  void pay(detail::Fingerprint key);
-  void forgive(detail::Fingerprint key);
+  void pay(Tag tag, detail::Fingerprint key);
+  void forgive(Tag tag, detail::Fingerprint key);
 
   /// `errand` runs once `tag` can be reached. It must be safe to run twice.
   void retry(Tag tag, std::function<void()> errand);
+  void send_some(const std::vector<bool>& reachable);
 
-  /// Sends some, and never so much that Redis could miss a deadline for it.
-  void tick();
+  /// Redis can be reached and still does not take what it is owed, as when it is full.
+  void note_failure() { failed_ = true; }
+  /// Each of these is true once for all the times that it has happened.
+  bool has_failed() { return failed_.exchange(false); }
+  bool has_overflowed() { return overflowed_.exchange(false); }
 
  private:
   struct Debt {
@@ -39,20 +47,18 @@ class Arrears {
     KeyName name;
     std::int64_t cost;
   };
-  struct Errand {
-    Tag tag;
-    std::function<void()> run;
-  };
-  using Debts = std::map<detail::Fingerprint, Debt>;
+  using Debts = std::map<std::pair<Tag, detail::Fingerprint>, Debt>;
 
-  void send(Debts::node_type debt);
+  void send(Debts::node_type due);
 
   Client& client_;
   LocalShare& local_;
   std::atomic<bool> in_debt_{false};
+  std::atomic<bool> failed_{false};
+  std::atomic<bool> overflowed_{false};
   std::mutex mutex_;
   Debts debts_;
-  std::vector<Errand> errands_;
+  std::multimap<Tag, std::function<void()>> errands_;
 };
 
 }  // namespace weir::redis

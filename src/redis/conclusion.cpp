@@ -24,6 +24,7 @@ void Deliberation::conclude() {
   }
   ruling.degraded = degraded_ || denied_;
   if (ruling.degraded) ++node_.degraded;
+  if (keeps_places()) review_places();
   if (permit) return keep();
 
   give_back();
@@ -39,13 +40,29 @@ void Deliberation::conclude() {
 }
 
 void Deliberation::note_setback(const detail::Judgement& judgement) {
-  deciding_ = judgement.deciding;
   Claims claims;
   for (const Part& part : parts_) claims.push_back(part.claim);
   setback.note(judgement, claims);
   // Asking again in time keeps this node's place, and makes good a call that was lost.
   setback.recheck = std::min(setback.recheck, place_life / 2);
-  first_in_line = parts_[deciding_].first_in_line;
+  first_in_line = parts_[judgement.deciding].first_in_line;
+}
+
+/// Two nodes that each keep a key which the other lacks would wait for ever. So, as with locks, a place is kept
+/// only while waiting behind others for keys that come later by name.
+void Deliberation::review_places() {
+  const auto holds_up = [](const Part& part) {
+    return part.behind_other_nodes && part.finding && !part.finding->passes();
+  };
+  auto place = places.begin();
+  for (const Part& part : parts_) {
+    if (!part.first_in_line) continue;
+    const std::function<void()>& leave = place++->leave;
+    const auto comes_earlier = [&](const Part& other) {
+      return holds_up(other) && other.name.text < part.name.text;
+    };
+    if (leave && (permit || std::ranges::any_of(parts_, comes_earlier))) leave();
+  }
 }
 
 void Deliberation::weigh(detail::Judgement& judgement) const {
@@ -120,11 +137,11 @@ bool Deliberation::record_here(detail::Transcript& transcript) {
   }
   if (order.claims.empty() && !unfiled) return true;
   if (transcript.holder == Holder::ticket) {
-    transcript.ticket = unfiled ? Grants::unfiled(ticket_) : ticket_;
+    transcript.ticket = ticket_;
     transcript.life = ticket_life();
   }
-  if (!node_.local.record(order, transcript, release_set_aside()))
-    return std::ranges::none_of(parts_, &Part::is_local);
+  recorded_ = node_.local.record(order, transcript, release_set_aside());
+  if (!recorded_) return std::ranges::none_of(parts_, &Part::is_local);
 
   const Standing* standing = transcript.standings.begin();
   for (Part& part : parts_) {
@@ -135,20 +152,25 @@ bool Deliberation::record_here(detail::Transcript& transcript) {
 }
 
 void Deliberation::hand_over(Holder holder, detail::Grant* local) {
-  if (holder == Holder::permit) return node_.grants.issue_held(permit, {ticket_, holdings({}), local, blocking_});
+  if (holder == Holder::permit) return node_.permits.issue_held(permit, {ticket_, holdings({}), local, blocking_});
   ruling_of(permit).ticket = ticket_;
   // A ticket with an id stays, since its caller may ask for it again.
-  if (!id_) node_.grants.issue_ticket(permit, ticket_, blocking_);
+  if (!id_) node_.permits.issue_ticket(permit, ticket_, blocking_);
 
   std::vector<Charge> leased_too_soon;
   for (const Part& part : parts_) {
     if (part.place == Place::redis && part.delay_known < delay_) leased_too_soon.push_back(charge_of(part));
   }
-  node_.grants.extend(leased_too_soon, tenant(), delay_);
-  if (filed_) return;
-  Holdings all = holdings({});
-  all.keeper = node_.id;
-  node_.grants.file_later(ticket_, all, filing_of(all));
+  node_.grants.renew_slots(leased_too_soon, tenant(), delay_, false, nullptr);
+  if (!recorded_) return;
+
+  const auto touched = [](const Part& part) { return part.place == Place::redis || part.maybe_taken; };
+  Issued::Entry entry{ticket_, holdings({}), ticket_life(), shortest_life(),
+                      node_.time.now() + delay_ + ticket_life()};
+  entry.holdings.keeper = node_.id;
+  entry.in_redis = filed_ || std::ranges::any_of(parts_, touched);
+  entry.behind = !filed_;
+  node_.tickets.issued.add(std::move(entry));
 }
 
 void Deliberation::give_back() {
@@ -236,7 +258,7 @@ Micros Deliberation::lease_of(const Part& part) const {
   if (!part.rule().is_concurrency()) return 0;
   const Micros lease = terms_.hold > 0 ? terms_.hold : part.rule().lease;
   if (terms_.holder == Holder::ticket) return lease;
-  return node_.time.manual() ? detail::never : std::max(lease, Grants::shortest_permit_lease);
+  return node_.time.manual() ? detail::never : std::max(lease, Permits::shortest_lease);
 }
 
 Micros Deliberation::ticket_life() const {
@@ -245,17 +267,18 @@ Micros Deliberation::ticket_life() const {
   return longest;
 }
 
-Filing Deliberation::filing_of(const Holdings& all) const {
+Micros Deliberation::shortest_life() const {
   Micros shortest = ticket_life();
   for (const Part& part : parts_) {
     if (part.rule().is_concurrency()) shortest = std::min(shortest, lease_of(part));
   }
-  return {node_.names.record(ticket_).text, all.text(), ticket_life(), shortest};
+  return shortest;
 }
 
 Charge Deliberation::charge_of(const Part& part) const {
   const SharedRule& rule = part.rule();
-  return {rule.info.name, rule.stem, rule.variant, part.name, part.claim.cost, lease_of(part), part.receipt};
+  return {rule.info.name,  rule.stem,      rule.variant, part.name,
+          part.claim.cost, lease_of(part), part.receipt, part.claim.key};
 }
 
 /// The charges of the step that is about to file them come first, since the script adds their receipts.

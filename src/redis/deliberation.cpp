@@ -7,6 +7,21 @@ namespace weir::redis {
 using detail::Action;
 using detail::Finding;
 
+namespace {
+
+/// Empty for a key that is not asked for in Redis.
+std::function<void()> withdrawal(Node& node, const SharedRule& rule, const KeyName& name) {
+  if (name.text.empty()) return nullptr;
+  return [&node, &rule, name] {
+    Withdraw step;
+    step.tag = name.tag;
+    step.target = {&rule.script, name.text};
+    dispatch(node.client, std::move(step));
+  };
+}
+
+}  // namespace
+
 Deliberation::Deliberation(Node& node, const detail::Order& order, const Request& request, detail::Caller caller)
     : node_(node), terms_(order.terms), priority_(request.priority), blocking_(caller.blocking), id_(order.id) {
   parts_.reserve(order.claims.size());
@@ -15,6 +30,10 @@ Deliberation::Deliberation(Node& node, const detail::Order& order, const Request
     const bool first = (caller.firsts >> parts_.size() & 1U) != 0;
     parts_.push_back(
         {claim, place_for(rule), rule.on_node() ? KeyName{} : node.names.state(rule, request.attrs), first});
+    if (first)
+      places.push_back(
+          {claim.key,
+           withdrawal(node, rule, parts_.back().place == Place::redis ? parts_.back().name : KeyName{})});
   }
   plan(request);
 }
@@ -57,9 +76,8 @@ void Deliberation::begin() {
   if (recall_here()) return;
   const bool remembered = refused_lately();
   examine_here(Place::node);
-  if (!remembered) return go_on();
-  ++node_.remembered;
-  conclude();
+  if (remembered && can_refuse_alone()) ++node_.remembered;
+  go_on();
 }
 
 /// A repeat of an id may pass although its key is spent, and a first waiter must keep this node's place.
@@ -69,10 +87,8 @@ bool Deliberation::refused_lately() {
   const Micros now = node_.time.now();
   bool found = false;
   for (Part& part : parts_) {
-    const bool too_large = part.claim.cost > part.rule().size;
     if (part.place != Place::redis) continue;
     const auto finding = node_.refusals.find(part.name.text, part.claim, terms_.max_delay, now);
-    if (!finding && too_large) return false;
     if (finding) note(part, *finding);
     found = found || finding;
   }
@@ -106,8 +122,17 @@ void Deliberation::examine_here(Place place) {
     part.taken = set_aside;
     note(part, *finding++);
     // Redis might have admitted it, so `never` would be untrue.
-    denied_ = denied_ || (acquiring() && part.finding->too_large && part.claim.cost <= part.rule().size);
+    denied_ = denied_ ||
+              (terms_.action != Action::charge && part.finding->too_large && part.claim.cost <= part.rule().size);
   }
+}
+
+/// That spares Redis, at the price of not knowing whether another limit has a longer wait.
+bool Deliberation::can_refuse_alone() const {
+  const auto refuses = [](const Part& part) { return part.finding && !part.finding->passes(); };
+  const auto unseen_never = [](const Part& part) { return !part.finding && part.claim.cost > part.rule().size; };
+  return acquiring() && !id_ && !keeps_places() && node_.refusals.on() && std::ranges::any_of(parts_, refuses) &&
+         std::ranges::none_of(parts_, unseen_never);
 }
 
 void Deliberation::go_on() {
@@ -115,18 +140,14 @@ void Deliberation::go_on() {
     Part& part = parts_[next_part_++];
     if (part.place == Place::stock && !draw(part)) return;
   }
-  // A refusal that this node knows of by itself spares Redis, as a remembered one does.
-  const auto refuses = [](const Part& part) { return part.finding && !part.finding->passes(); };
-  const bool spare =
-      next_tag_ == 0 && acquiring() && !id_ && node_.refusals.on() && std::ranges::any_of(parts_, refuses);
-  if (spare || denied_ || next_tag_ == tags_.size()) return conclude();
+  if (denied_ || next_tag_ == tags_.size() || (next_tag_ == 0 && can_refuse_alone())) return conclude();
   const Tag tag = tags_[next_tag_++];
   ask(tag, next_tag_ == tags_.size());
 }
 
 bool Deliberation::draw(Part& part) {
   const detail::Claim& claim = part.claim;
-  node_.arrears.pay(claim.key);
+  node_.arrears.pay(part.name.tag, claim.key);
   Draw wanted{&part.rule().script, claim.key, part.name.text, part.name.tag, claim.cost, claim.ahead};
   wanted.alone = parts_.size() == 1;
   if (Drawn drawn; node_.prefetcher.try_draw(wanted, drawn)) {
@@ -143,6 +164,7 @@ bool Deliberation::draw(Part& part) {
 void Deliberation::note_drawn(Part& part, const Drawn& drawn) {
   using Result = Drawn::Result;
   if (drawn.result == Result::store_down) {
+    part.maybe_taken = drawn.maybe_taken;
     fall_back(part);
     return examine_here(Place::share);
   }
@@ -167,12 +189,15 @@ void Deliberation::ask(Tag tag, bool last) {
   for (const Part& part : parts_) {
     if (part.place != Place::redis || part.name.tag != tag) continue;
     const detail::Claim& claim = part.claim;
-    node_.arrears.pay(claim.key);
+    node_.arrears.pay(part.name.tag, claim.key);
     step_.wants.push_back({{&part.rule().script, part.name.text}, claim.cost, claim.ahead, lease_of(part)});
     if (part.first_in_line) step_.wants.back().call = Notice{.line = claim.key}.text();
+    step_.wants.back().stays = keeps_places();
   }
   const Ticket given = terms_.holder == detail::Holder::ticket ? ticket_ : Ticket{};
-  if (last && given && !refused_) step_.filing = filing_of(holdings(tag));
+  if (last && given && !refused_) {
+    step_.filing = {node_.names.record(given).text, holdings(tag).text(), ticket_life(), shortest_life()};
+  }
   if (last && id_) step_.memo = {node_.names.memo(tag, digest_), FirstAnswer{.ticket = given}.text()};
   step_.done = [this](Fate fate) { note_answer(fate_of(step_, fate)); };
   asked_at_ = node_.time.now();
@@ -193,6 +218,7 @@ void Deliberation::note_answer(Fate fate) {
     const Reading& reading = want->reading;
     note(part, finding_in(reading, part.claim, terms_.max_delay, step_.at));
     part.taken = charged;
+    part.behind_other_nodes = reading.others_ahead > 0;
     part.receipt = std::move(want++->receipt);
     if (charged) part.standing_after = reading.standing_after(part.rule(), step_.at, part.claim.cost);
     if (!charged && !part.finding->passes()) {
@@ -222,15 +248,9 @@ void Deliberation::fall_back(Part& part) {
   denied_ = denied_ || policy == OnStoreFailure::deny ||
             (policy == OnStoreFailure::allow && terms_.action == Action::charge);
   part.place = policy == OnStoreFailure::local ? Place::share : Place::nowhere;
-}
-
-void Deliberation::withdraw() {
-  const Part& part = parts_[deciding_];
-  if (part.place != Place::redis) return;
-  Withdraw step;
-  step.tag = part.name.tag;
-  step.target = {&part.rule().script, part.name.text};
-  dispatch(node_.client, std::move(step));
+  part.finding.reset();
+  const bool too_large = terms_.action != Action::charge && part.claim.cost > part.rule().size;
+  if (too_large && part.place == Place::nowhere) note(part, {.too_large = true});
 }
 
 }  // namespace weir::redis

@@ -24,7 +24,6 @@ class Deliberation final : public detail::Inquiry {
   ~Deliberation() = default;
 
   void begin();
-  void withdraw() override;
 
  private:
   using Claims = detail::InlineList<detail::Claim, bounds::max_limits>;
@@ -50,6 +49,7 @@ class Deliberation final : public detail::Inquiry {
     Standing standing_after{};
     bool taken = false;  ///< charged, drawn or set aside
     bool maybe_taken = false;
+    bool behind_other_nodes = false;
     Micros delay_known = 0;  ///< when its lease was set
     Receipt receipt{};
     Drawn drawn{};
@@ -60,6 +60,7 @@ class Deliberation final : public detail::Inquiry {
   void plan(const Request& request);
   [[nodiscard]] Place place_for(const SharedRule& rule) const;
   bool refused_lately();
+  [[nodiscard]] bool can_refuse_alone() const;
   void examine_here(Place place);
   void go_on();
   /// False if the answer will come later.
@@ -84,8 +85,11 @@ class Deliberation final : public detail::Inquiry {
   void recall(std::string_view memo);
   void answer_again(const detail::Ruling& first, std::string_view limit);
   void give_back();
+  void review_places();
   [[nodiscard]] const SharedRule* rule_named(std::string_view limit) const;
 
+  /// A waiter that is first for several keys keeps its place for each until it has them all.
+  [[nodiscard]] bool keeps_places() const { return places.size() > 1; }
   [[nodiscard]] bool acquiring() const { return terms_.action == detail::Action::acquire; }
   [[nodiscard]] Tenant tenant() const { return {ticket_, terms_.holder == detail::Holder::permit}; }
   [[nodiscard]] Micros lease_of(const Part& part) const;
@@ -94,7 +98,7 @@ class Deliberation final : public detail::Inquiry {
   [[nodiscard]] bool keeps_count() const;
   Claims release_set_aside();
   [[nodiscard]] Micros ticket_life() const;
-  [[nodiscard]] Filing filing_of(const Holdings& all) const;
+  [[nodiscard]] Micros shortest_life() const;
 
   Node& node_;
   detail::Terms terms_;
@@ -119,8 +123,8 @@ class Deliberation final : public detail::Inquiry {
   bool refused_ = false;
   bool degraded_ = false;
   bool denied_ = false;
-  bool filed_ = false;  ///< Redis has the ticket's record and the memo
-  std::size_t deciding_ = 0;
+  bool recorded_ = false;  ///< in this node's own store
+  bool filed_ = false;     ///< Redis has the ticket's record and the memo
 };
 
 }  // namespace weir::redis

@@ -1,20 +1,12 @@
-// Turning a grant's charges into steps, and the permits that this process holds.
-
 #include "redis/grants.hpp"
 
 #include <algorithm>
 
 #include "engine/request_checks.hpp"
-#include "engine/shared_backend.hpp"
 #include "redis/node.hpp"
 
 namespace weir::redis {
 namespace {
-
-/// Also how soon a Redis that has lost its data hears of the slots in use.
-constexpr Micros longest_between_renewals = 1'000'000;
-/// Stands in a ticket's Holding for a permit whose release may block.
-constinit char may_block = 0;
 
 template <class Chosen>
 Chosen& step_for(std::vector<Chosen>& steps, Tag tag, Tenant tenant) {
@@ -61,7 +53,7 @@ std::vector<Finish> Grants::finishes(std::span<const Charge> charges, Tenant ten
 
 /// Refusals are forgotten twice: for requests that follow this at once, and for those that were already on their
 /// way.
-void Grants::send(Finish finish, std::function<void(const Finish&, Fate)> then) {
+void Grants::send(Finish finish, Then then) {
   const auto forget_refusals = [this](const Finish& step) {
     for (const Finish::Slot& slot : step.slots) node_.refusals.forget(slot.key);
     for (const Finish::Difference& difference : step.differences) node_.refusals.forget(difference.key);
@@ -80,10 +72,18 @@ void Grants::send(Finish finish, std::function<void(const Finish&, Fate)> then) 
   });
 }
 
-void Grants::send_all(std::span<Finish> finishes, const std::shared_ptr<Join>& join) {
+void Grants::send_all(std::span<Finish> finishes, const std::shared_ptr<Join>& join, const Then& then) {
   for (Finish& finish : finishes) {
-    if (!is_idle(finish)) send(std::move(finish), [join](const Finish& /*step*/, Fate /*fate*/) {});
+    if (is_idle(finish)) continue;
+    send(std::move(finish), [join, then](const Finish& step, Fate fate) {
+      if (then) then(step, fate);
+    });
   }
+}
+
+void Grants::free_slots(std::span<const Charge> charges, Tenant tenant) {
+  std::vector<Finish> steps = finishes(charges, tenant, nullptr, 0);
+  send_all(steps, nullptr);
 }
 
 void Grants::undo(std::span<const Charge> charges, Tenant tenant) {
@@ -93,8 +93,8 @@ void Grants::undo(std::span<const Charge> charges, Tenant tenant) {
   send_all(steps, nullptr);
 }
 
-void Grants::send_renewals(std::span<const Charge> charges, Tenant tenant, Micros delay, bool insist,
-                           const std::shared_ptr<Join>& join) {
+void Grants::renew_slots(std::span<const Charge> charges, Tenant tenant, Micros delay, bool insist,
+                         const std::shared_ptr<Join>& join) {
   std::vector<Renew> steps;
   for (const Charge& charge : charges) {
     if (charge.lease > 0)
@@ -108,73 +108,16 @@ void Grants::send_renewals(std::span<const Charge> charges, Tenant tenant, Micro
   }
 }
 
-Micros Grants::next_renewal(const Holdings& holdings) const {
-  Micros shortest = detail::never;
-  for (const Charge& charge : holdings.charges) {
-    if (charge.lease > 0) shortest = std::min(shortest, charge.lease);
+bool Grants::owe_more(std::span<const Charge> charges, const Settlement& settlement, std::optional<Tag> only) {
+  bool owed = false;
+  for (const Charge& charge : charges) {
+    const SharedRule* rule = node_.catalog.find(charge.stem, charge.variant);
+    if (rule == nullptr || only.value_or(charge.key.tag) != charge.key.tag) continue;
+    const std::int64_t more = detail::real_cost(*rule, charge.cost, &settlement) - charge.cost;
+    if (more > 0) node_.arrears.owe({rule, charge.line, more, 0}, charge.key);
+    owed = owed || more > 0;
   }
-  if (shortest == detail::never) return detail::never;
-  return node_.time.now() + std::min(shortest / 3, longest_between_renewals);
-}
-
-void Grants::issue_held(Permit& permit, Held held) {
-  held.renew_at = next_renewal(held.holdings);
-  const std::lock_guard lock(mutex_);
-  Held& kept = held_.emplace_front(std::move(held));
-  kept.self = held_.begin();
-  issue(permit, {.record = &kept});
-}
-
-void Grants::issue_ticket(Permit& permit, Ticket ticket, bool blocking) {
-  issue(permit, {ticket.low, ticket.high, blocking ? &may_block : nullptr});
-}
-
-/// Renewals are sent under the lock, so none can follow a permit's release and take its slot again.
-void Grants::tick() {
-  const Micros now = node_.time.now();
-  const Batch batch;
-  const std::lock_guard lock(mutex_);
-  for (Held& held : held_) {
-    if (held.renew_at > now) continue;
-    const auto can_reach = [&](const Charge& charge) { return node_.client.reachable(charge.key.tag); };
-    if (std::ranges::none_of(held.holdings.charges, can_reach)) continue;
-    send_renewals(held.holdings.charges, {held.tenant, true}, 0, true, nullptr);
-    held.renew_at = next_renewal(held.holdings);
-  }
-}
-
-void Grants::take_back(detail::Holding holding, const Settlement* settlement) {
-  if (node_.left_behind()) return;  // the parent's permit, in a forked child
-  if (settlement != nullptr) detail::check_settlement(*settlement);
-  const Ticket ticket{holding.low, holding.high};
-  if (!ticket) return finish_held(*static_cast<Held*>(holding.record), settlement);
-
-  const Batch batch;
-  Later<bool> released = release(ticket, settlement == nullptr ? Settlement{} : *settlement);
-  if (holding.record != &may_block) return;
-  try {
-    std::move(released).get();
-  } catch (const StoreDown&) {
-    if (settlement != nullptr && !settlement->unused) throw;
-  }
-}
-
-void Grants::finish_held(Held& held, const Settlement* settlement) {
-  if (settlement != nullptr) check_cost_names(held.holdings, settlement->costs);
-  detail::Freed freed;
-  if (held.local != nullptr) node_.local.store().finish(held.local, settlement, freed);
-  std::list<Held> ended;
-  {
-    const std::lock_guard lock(mutex_);
-    ended.splice(ended.begin(), held_, held.self);
-  }
-
-  const Batch batch;
-  const auto answer = std::make_shared<detail::Promise>();
-  std::vector<Finish> steps = finishes(held.holdings.charges, {held.tenant, true}, settlement, 0);
-  send_all(steps, std::make_shared<Join>([answer](bool /*all_done*/) { answer->keep(); }));
-  node_.call_first(freed);
-  if (held.blocking) answer->wait();
+  return owed;
 }
 
 }  // namespace weir::redis

@@ -40,6 +40,10 @@ Claim here(Claim claim) {
 void LocalShare::adopt(std::vector<const SharedRule*> rules) {
   const std::lock_guard lock(rules_mutex_);
   rules_ = std::move(rules);
+  std::vector<detail::RuleSpec> specs;
+  specs.reserve(rules_.size());
+  for (const SharedRule* rule : rules_) specs.push_back(rule->spec);
+  wholes_ = store_.adopt(specs);
   rescale();
 }
 
@@ -49,13 +53,20 @@ void LocalShare::set_total_weight(std::uint64_t total) {
 }
 
 void LocalShare::rescale() {
-  std::vector<detail::RuleSpec> specs;
-  for (const SharedRule* rule : rules_) {
-    detail::RuleSpec& spec = specs.emplace_back(rule->spec);
-    if (!rule->on_node()) spec.algorithm = share_of(spec.algorithm, weight_, total_weight_);
+  for (std::size_t index = 0; index < rules_.size(); ++index) {
+    const SharedRule& rule = *rules_[index];
+    if (rule.on_node() || !rule.counted_here() || total_weight_ == weight_) {
+      rule.local = wholes_[index];
+      continue;
+    }
+    const detail::Rule*& share = shares_[{&rule, total_weight_}];
+    if (share == nullptr) {
+      detail::RuleSpec spec = rule.spec;
+      spec.algorithm = share_of(spec.algorithm, weight_, total_weight_);
+      share = &store_.add_aside(spec);
+    }
+    rule.local = share;
   }
-  const std::vector<const detail::Rule*> adopted = store_.adopt(specs);
-  for (std::size_t index = 0; index < rules_.size(); ++index) rules_[index]->local = adopted[index];
 }
 
 bool LocalShare::examine(std::span<const Claim> claims, const detail::Terms& terms,

@@ -50,6 +50,9 @@ class LocalShare {
 
   std::mutex rules_mutex_;
   std::vector<const SharedRule*> rules_;
+  std::vector<const detail::Rule*> wholes_;  ///< for each of those
+  /// By rule and total weight. A store never drops a rule, so nodes that come and go must not keep adding them.
+  std::map<std::pair<const SharedRule*, std::uint64_t>, const detail::Rule*> shares_;
   std::uint64_t weight_;
   std::uint64_t total_weight_;
 

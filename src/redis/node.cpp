@@ -13,6 +13,7 @@ namespace weir::redis {
 namespace {
 
 constexpr std::chrono::milliseconds tick_period{50};
+constexpr std::uint64_t ticks_of_rest = 10;
 constexpr std::uint64_t ticks_between_beats = 20;
 constexpr std::uint64_t ticks_between_reports = 200;
 
@@ -49,7 +50,6 @@ Node::Node(std::string_view url, const RedisOptions& its_options, const detail::
       arrears(client, local),
       heartbeat(client, names.roster(), options.weight, local),
       prefetcher(client, time, options.weight, std::bind_front(&Node::count_prefetched, this)),
-      grants(*this),
       forks_(watch_forks()) {
   local.adopt(catalog.in_force());
   heartbeat.join();
@@ -60,10 +60,12 @@ Node::Node(std::string_view url, const RedisOptions& its_options, const detail::
 Node::~Node() {
   stop_.ring();
   thread_.join();
-  arrears.tick();
+  catch_up(reachable_tags());
   prefetcher.return_all();
   heartbeat.leave();
+  Batch::flush_now();  // a batch that outlives the client must not point to it
   client.close();
+  Batch::flush_now();
   if (options.scratch) erase_scratch_keys();
 }
 
@@ -79,20 +81,39 @@ void Node::erase_scratch_keys() {
 bool Node::left_behind() const { return forks.load(std::memory_order_relaxed) != forks_; }
 
 void Node::run() {
+  std::uint64_t resting_until = 0;
   for (std::uint64_t ticks = 1; !stop_.wait(transport::Steady::now() + tick_period); ++ticks) {
     const Batch batch;
     if (ticks % ticks_between_beats == 0) heartbeat.beat();
     if (ticks % ticks_between_reports == 0) report_degraded();
-    grants.tick();
+    const std::vector<bool> reachable = reachable_tags();
+    permits.renew_due(reachable);
     prefetcher.tick();
-    arrears.tick();
+    tickets.issued.sweep(time.now());
+    if (arrears.has_failed()) resting_until = ticks + ticks_of_rest;
+    if (ticks >= resting_until) catch_up(reachable);
   }
+}
+
+std::vector<bool> Node::reachable_tags() const {
+  std::vector<bool> reachable(client.tags());
+  for (Tag tag = 0; tag < client.tags(); ++tag) reachable[tag] = client.reachable(tag);
+  return reachable;
+}
+
+void Node::catch_up(const std::vector<bool>& reachable) {
+  arrears.send_some(reachable);
+  tickets.catch_up(reachable);
 }
 
 void Node::report_degraded() {
   if (spoiled.exchange(false)) {
     options.log(Severity::warning,
                 "a key under " + names.root() + " is not one that weir wrote; delete it, or use another prefix");
+  }
+  if (arrears.has_overflowed()) {
+    options.log(Severity::warning,
+                "too much has happened without Redis to keep it all; Redis will not be told the rest");
   }
   const std::uint64_t so_far = degraded;
   if (so_far == reported_) return;
@@ -124,7 +145,7 @@ void Node::hear(std::string_view message) {
     const Notice notice = Notice::from(message);
     detail::check_settlement(notice.settlement);
     if (notice.kind == Notice::Kind::call) call_first({&notice.line, 1});
-    if (notice.kind == Notice::Kind::released || notice.kind == Notice::Kind::renewed) grants.hear(notice);
+    if (notice.kind == Notice::Kind::released || notice.kind == Notice::Kind::renewed) tickets.hear(notice);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): like a lost notice, it is made good when a lease ends
   }
 }

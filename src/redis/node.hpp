@@ -13,9 +13,11 @@
 #include "redis/client/waiting.hpp"
 #include "redis/grants.hpp"
 #include "redis/heartbeat.hpp"
+#include "redis/permits.hpp"
 #include "redis/prefetch.hpp"
 #include "redis/refusals.hpp"
 #include "redis/script/script.hpp"
+#include "redis/tickets.hpp"
 
 namespace weir::redis {
 
@@ -54,10 +56,14 @@ class Node {
   Arrears arrears;
   Heartbeat heartbeat;
   Prefetcher prefetcher;
-  Grants grants;
+  Grants grants{*this};
+  Tickets tickets{*this};
+  Permits permits{*this};
 
  private:
   void run();
+  [[nodiscard]] std::vector<bool> reachable_tags() const;
+  void catch_up(const std::vector<bool>& reachable);
   void report_degraded();
   void count_prefetched(const ScriptRule& rule, detail::Fingerprint key, std::int64_t count);
   void erase_scratch_keys();

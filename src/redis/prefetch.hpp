@@ -26,9 +26,10 @@ struct Drawn {
   enum class Result : std::uint8_t { taken, refused, paused, store_down };
 
   Result result = Result::taken;
-  Micros wait = 0;          ///< when to ask again; above 0 if refused or paused
-  Standing standing;        ///< an estimate, after this answer
-  std::uint64_t batch = 0;  ///< for put_back()
+  Micros wait = 0;           ///< when to ask again; above 0 if refused or paused
+  Standing standing;         ///< an estimate, after this answer
+  std::uint64_t batch = 0;   ///< for put_back()
+  bool maybe_taken = false;  ///< with `store_down`, if the reply was lost
 };
 
 class Pool;

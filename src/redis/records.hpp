@@ -25,6 +25,7 @@ struct Charge {
   std::int64_t cost = 0;
   Micros lease = 0;  ///< above 0 for a slot
   Receipt receipt{};
+  detail::Fingerprint line{};  ///< its key in the granting node's own store; not written
 };
 
 /// All that is needed to finish a grant on any node.

@@ -62,9 +62,15 @@ class RedisBackend final : public SharedBackend {
     return {rules.begin(), rules.end()};
   }
 
-  void serve(WaitRoom* room) override {
-    room_ = room;
-    if (!node_.load()->left_behind()) node().serve(room);
+  void serve(WaitRoom& room) override {
+    room_ = &room;
+    node().serve(room_);
+  }
+
+  void stop_serving(WaitRoom& room) override {
+    if (room_ != &room) return;  // another engine has taken over
+    room_ = nullptr;
+    if (!node_.load()->left_behind()) node().serve(nullptr);
   }
 
   std::shared_ptr<Inquiry> decide(const Order& order, const Request& request, Caller caller) override {
@@ -74,13 +80,15 @@ class RedisBackend final : public SharedBackend {
   }
 
   Later<bool> release(Ticket ticket, const Settlement& settlement) override {
-    return node().grants.release(ticket, settlement);
+    return node().tickets.release(ticket, settlement);
   }
-  Later<bool> renew(Ticket ticket) override { return node().grants.renew(ticket); }
+  Later<bool> renew(Ticket ticket) override { return node().tickets.renew(ticket); }
 
   Later<bool> reset(std::span<const Claim> claims, const Attributes& attrs) override {
     node().local.reset(claims);
-    for (const Claim& claim : claims) node().arrears.forgive(claim.key);
+    for (const Claim& claim : claims) {
+      node().arrears.forgive(node().names.state(SharedRule::of(*claim.rule), attrs).tag, claim.key);
+    }
     return change(claims, attrs, redis::Reset());
   }
 

@@ -57,7 +57,9 @@ void Pool::land(const Take& take, Fate fate, std::uint64_t lot, Micros now, Chor
   if (fate != Fate::done) {
     refill_from_ = now + batch_span;
     for (Waiting& waiting : std::exchange(queue_, {})) {
-      chores.answers.emplace_back(std::move(waiting.done), Drawn{.result = Drawn::Result::store_down, .standing{}});
+      chores.answers.emplace_back(
+          std::move(waiting.done),
+          Drawn{.result = Drawn::Result::store_down, .standing{}, .maybe_taken = fate == Fate::unknown});
     }
     return;
   }

@@ -105,7 +105,8 @@ void Prefetcher::draw_from_redis(const Draw& draw, std::function<void(const Draw
   step.receipts = !draw.alone;
   step.wants.push_back({{draw.rule, std::string(draw.name)}, draw.cost, draw.ahead});
   dispatch(*client_, std::move(step), [this, key = draw.key, done = std::move(done)](Decide& decide, Fate fate) {
-    if (fate != Fate::done) return done({.result = Drawn::Result::store_down, .standing{}});
+    if (fate != Fate::done)
+      return done({.result = Drawn::Result::store_down, .standing{}, .maybe_taken = fate == Fate::unknown});
     Drawn drawn = answer_to(decide);
     Want& want = decide.wants.front();
     Shard& shard = shard_of(key);

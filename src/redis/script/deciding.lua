@@ -5,7 +5,7 @@ local ACQUIRE, PEEK, CHARGE = 0, 1, 2
 local SPOILED = '\1'
 
 -- The wants of the step in hand. `aheads` count other nodes' waiters too.
-local count, cells, asks, aheads, calls = 0, { false }, { false }, { 0 }, { '' }
+local count, cells, asks, aheads, calls, staying = 0, { false }, { false }, { 0 }, { '' }, {}
 
 -- False if the key cannot be read.
 local function want(index, key, ask_number, call)
@@ -35,7 +35,8 @@ local function weigh()
     local passes, delay = false, nil
     if not cell.paused_until then passes, delay = cell.form.passes(cell, ask, aheads[index]) end
     if calls[index] ~= '' then
-      use('queue')[(passes or ask.cost > ask.rule.size) and 'leave' or 'join'](cell, ask, calls[index])
+      local leaves = passes and staying[index] == 0 or ask.cost > ask.rule.size
+      use('queue')[leaves and 'leave' or 'join'](cell, ask, calls[index])
     end
     if not passes then
       longest = nil
@@ -78,7 +79,7 @@ local function decide(text, at)
   count, at = 0, at + 4
   for index = 1, wants do
     local key, ask, call
-    key, ask, call, at = struct.unpack('<hHI4c0', text, at)
+    key, ask, staying[index], call, at = struct.unpack('<hHBI4c0', text, at)
     sound = want(index, key, ask, call) and sound
   end
   if recorded == 1 then return use('granting').decide(action, sound and wants, text, at) end

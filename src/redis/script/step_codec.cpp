@@ -14,7 +14,7 @@ class StepWriter {
   void write(const Decide& step) {
     const bool recorded = !is_repeatable(step);
     out_.byte(1).byte(step.action).byte(recorded).byte(step.wants.size());
-    for (const Want& want : step.wants) target(want, ask_of(step, want)).text(want.call);
+    for (const Want& want : step.wants) target(want, ask_of(step, want)).byte(want.stays).text(want.call);
     if (!recorded) return;
     out_.byte(step.into_debt).numbers(step.delay);
     tenant(step.tenant);

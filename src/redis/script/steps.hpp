@@ -63,6 +63,7 @@ struct Want : Target {
   /// Set for the first waiter in this node's line. If this limit refuses it, the node takes or keeps a place among
   /// those that wait for the key, and is told this text when it may be its turn. Otherwise the node leaves.
   std::string call{};
+  bool stays = false;  ///< with `call`: it takes or keeps the place even if this limit passes
 
   // Result
   Reading reading{};  ///< before this step's own charge

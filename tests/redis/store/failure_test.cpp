@@ -54,6 +54,7 @@ TEST_F(Failure, NodeGoesOnAtItsShareFromWhatItGranted) {
   EXPECT_TRUE(light.ask({{{"a", "x"}}}).degraded());
   EXPECT_EQ(light.store.stats().degraded, 101U);
   EXPECT_EQ(light.ask({.attrs = {{"a", "z"}}, .cost = 4}).reason(), Reason::store_down);
+  EXPECT_EQ(light.peek({.attrs = {{"a", "z"}}, .cost = 4}).reason(), Reason::store_down);
   EXPECT_EQ(light.ask({.attrs = {{"a", "z"}}, .cost = 11}), never());
   EXPECT_FALSE(log().empty());
 }
@@ -167,6 +168,85 @@ TEST_F(Failure, LostReplyIsChargedOnceAndLeaksNoSlot) {
     EXPECT_TRUE(eventually([&] { return node.peek().allowed() && !node.peek().degraded(); }));
     EXPECT_EQ(node.peek(costing(10)), too_fast().leaving(9));
   }
+}
+
+TEST_F(Failure, RenewalMeanwhileHoldsTheSlotAfterwards) {
+  options.remember_refusals = false;
+  Member& node = join_local(concurrency(1));
+  const Ticket ticket = node.ask().ticket();
+  cut_off();
+  clock.advance(25s);
+  EXPECT_TRUE(node.engine.renew(ticket));
+  clock.advance(10s);
+  restore();
+  EXPECT_TRUE(eventually([&] { return node.peek() == busy(); }));
+  Member& other = join(concurrency(1));
+  EXPECT_TRUE(eventually([&] { return other.engine.renew(ticket); }));
+}
+
+TEST_F(Failure, LeaseEndsWhileRedisIsFull) {
+  Member& node = join_local(concurrency(1));
+  server.command({"CONFIG", "SET", "maxmemory", "1"});
+  EXPECT_TRUE(node.ask().degraded());
+  clock.advance(29s);
+  const std::uint64_t before = node.calls();
+  ASSERT_TRUE(eventually([&] { return node.calls() > before + 1; }));
+  clock.advance(1s);
+  EXPECT_EQ(node.ask(), allowed());
+}
+
+TEST_F(Failure, TicketsThatBeginAndEndMeanwhileLeaveNothingToTell) {
+  Member& node = join_local(concurrency(1));
+  cut_off();
+  for (int job = 0; job < 1000; ++job) ASSERT_TRUE(node.engine.release(node.ask().ticket()));
+  const Ticket live = node.ask().ticket();
+  server.command({"CONFIG", "RESETSTAT"});
+  restore();
+  Member& other = join(concurrency(1));
+  EXPECT_TRUE(eventually([&] { return other.engine.release(live); }));
+  EXPECT_LT(std::stol(server.info("keyspace_misses")), 1000);
+}
+
+TEST_F(Failure, CostsSettledMeanwhileAreChargedAfterwards) {
+  Member& node = join_local(fixed_window(1000, 10h));
+  Permit permit = node.engine.try_acquire({.policy = "p", .cost = 10, .hold = 1min});
+  const Ticket before = node.ask({.cost = 10, .hold = 1min}).ticket();
+  cut_off();
+  const Ticket during = node.ask({.cost = 10, .hold = 1min}).ticket();
+  EXPECT_TRUE(permit.settle({.cost = 100}));
+  EXPECT_TRUE(node.engine.release(before, {.cost = 200}));
+  EXPECT_TRUE(node.engine.release(during, {.cost = 400}));
+  restore();
+  EXPECT_EQ(node.peek().remaining(), 300);
+  EXPECT_TRUE(eventually([&] { return keys().size() == 2; }));
+  EXPECT_EQ(node.peek().remaining(), 300);
+}
+
+TEST_F(Failure, CostAboveTheSizeIsNeverEvenUnderAllow) {
+  Member& node = join_with(OnStoreFailure::allow, {{"a", token_bucket(10, 1h)}});
+  cut_off();
+  EXPECT_EQ(node.ask(costing(11)), never());
+}
+
+TEST_F(Failure, LostReplyOfAPrefetchedLimitIsChargedOnce) {
+  options.timeout = 500ms;
+  Member& node =
+      join_with(OnStoreFailure::local, {{.name = "a", .algorithm = fixed_window(10, 1h), .prefetch = true}});
+  ASSERT_TRUE(eventually([&] { return !node.peek().degraded(); }));
+  proxy.drop_replies();
+  EXPECT_TRUE(node.ask().degraded());
+  proxy.drop_replies(false);
+  Decision after;
+  EXPECT_TRUE(eventually([&] { return !(after = node.peek()).degraded(); }));
+  EXPECT_EQ(after.remaining(), 9);
+}
+
+TEST_F(Failure, KeyThatHoldsSomethingElseIsLeftAloneAndCountedHere) {
+  Member& node = join_local(token_bucket(2, 1h));
+  server.command({"SET", "weir:1:p:a:tb", "theirs"});
+  EXPECT_TRUE(node.ask().degraded());
+  EXPECT_EQ(node.admits(5), 1);
+  EXPECT_EQ(server.command({"GET", "weir:1:p:a:tb"}).at(0), "theirs");
 }
 
 }  // namespace

@@ -73,5 +73,15 @@ TEST_F(Refusals, OneLimitsRefusalSparesTheOthersToo) {
   EXPECT_EQ(node.ask(by_user("c")), too_fast(1h).by("total"));
 }
 
+TEST_F(Refusals, NeverStillGoesBeforeRate) {
+  for (const Scope scope : {Scope::shared, Scope::node}) {
+    options.prefix += "x";
+    Member& node =
+        join({{.name = "a", .algorithm = token_bucket(1, 1h), .scope = scope}, {"b", token_bucket(9, 1h)}});
+    EXPECT_EQ(node.admits(3), 1);
+    EXPECT_EQ(node.ask({.costs = {{"b", 10}}}), never().by("b"));
+  }
+}
+
 }  // namespace
 }  // namespace weir::testing

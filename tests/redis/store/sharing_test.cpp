@@ -199,6 +199,33 @@ TEST_F(Sharing, UnclaimedPermitGoesBack) {
   EXPECT_TRUE(eventually([&] { return node.peek().allowed(); }));
 }
 
+TEST_F(Sharing, BadSettlementThrowsAndKeepsThePermit) {
+  Member& node = join({{"tokens", token_bucket(10, 1s)}, {"slots", concurrency(1)}});
+  Permit permit = node.engine.async_reserve({"p"}).get();
+  EXPECT_THROW(permit.settle({.costs = {{"typo", 1}}}), BadRequest);
+  permit.release();
+  EXPECT_TRUE(eventually([&] { return node.peek().allowed(); }));
+}
+
+TEST_F(Sharing, RecordWithAnotherTagIsAnError) {
+  Member& node = join(concurrency(1));
+  const Ticket ticket = node.ask().ticket();
+  const std::string spoil =
+      "local _, last = redis.call('GET', KEYS[1]):find(ARGV[1], 1, true) "
+      "return redis.call('SETRANGE', KEYS[1], last, 'x')";
+  server.command({"EVAL", spoil, "1", "weir:1:%ticket:" + ticket.text(), "weir:1:p:a:cc"});
+  EXPECT_THROW(node.engine.release(ticket), StoreDown);
+}
+
+TEST_F(Sharing, BatchHoldsUpNeitherAWaitNorTheStoresEnd) {
+  options.timeout = 900ms;  // less than the heartbeat, which would send it too
+  const Batch batch;
+  const Permit permit = join(token_bucket(1, 1s)).engine.async_acquire({"p"}).get();
+  EXPECT_TRUE(permit && !permit.degraded());
+  members.clear();
+  EXPECT_THAT(keys(), ElementsAre("weir:1:p:a:tb"));
+}
+
 TEST_F(Sharing, ForkedChildHasItsOwnConnectionAndTickets) {
 #ifdef __SANITIZE_THREAD__
   GTEST_SKIP() << "ThreadSanitizer lets no forked child start a thread";

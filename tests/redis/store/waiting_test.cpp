@@ -130,6 +130,56 @@ TEST_F(Waiting, WaiterThatLeavesHoldsNobodyUp) {
   EXPECT_EQ(first.engine.waiters(), 0U);
 }
 
+TEST_F(Waiting, WaitersThatLeaveTogetherHoldNobodyUp) {
+  Member& first = join(fixed_window(2, 1h));
+  Member& second = join(fixed_window(2, 1h));
+  EXPECT_EQ(first.ask(), allowed());
+  for (const char* name : {"one", "two"}) start(first, name, {}, {.policy = "p", .cost = 2});
+  settle();
+  for (Waiter& waiter : waiters) waiter.pending = {};
+  EXPECT_TRUE(eventually([&] { return second.peek().allowed(); }));
+}
+
+const std::vector<Limit> two_keys{{"a", sliding_window(1, 1s), {"user"}, IfMissing::skip},
+                                  {"b", sliding_window(1, 1s), {"item"}, IfMissing::skip}};
+const Request both_keys{"p", {{"user", "x"}, {"item", "x"}}};
+
+TEST_F(Waiting, WaiterForTwoKeysIsNotStarvedByThoseWhoTakeOneEach) {
+  Member& greedy = join(two_keys);
+  Member& patient = join(two_keys);
+  EXPECT_EQ(greedy.ask({{{"user", "x"}}}), allowed());
+  clock.advance(500ms);
+  EXPECT_EQ(greedy.ask({{{"item", "x"}}}), allowed());
+  start(patient, "both", {}, both_keys);
+  for (int step = 0; step < 40 && ended.empty(); ++step) {
+    settle();
+    for (const char* name : {"user", "item"}) greedy.ask({{{name, "x"}}});
+    clock.advance(100ms);
+  }
+  EXPECT_THAT(ended, ElementsAre("both"));
+}
+
+TEST_F(Waiting, NodesThatWaitForTheSameTwoKeysAllGetThem) {
+  for (int node = 0; node < 3; ++node) join(two_keys);
+  for (int step = 0; step < 400 && ended.size() < 6; ++step) {
+    if (step >= 4 && step < 22 && step % 3 == 1) start(members[1 + step % 2], "both", {}, both_keys);
+    settle();
+    members[0].ask({{{step % 7 < 3 ? "user" : "item", "x"}}});
+    clock.advance(100ms);
+  }
+  EXPECT_THAT(ended, ::testing::AllOf(::testing::SizeIs(6), ::testing::Each("both")));
+}
+
+TEST_F(Waiting, EngineThatTakesOverAStoreIsWoken) {
+  Member& node = join(concurrency(1));
+  node.engine = Engine({{"p", {{"a", concurrency(1)}}}}, node.store);
+  Permit held = node.engine.try_acquire({"p"});
+  start(node, "woken");
+  settle();
+  held.release();
+  await_ended(1);
+}
+
 TEST_F(Waiting, StopThatCrossesAGrantLosesNothing) {
   Member& node = join(fixed_window(1, 1h));
   std::stop_source stop;

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "redis/records.hpp"
+
+namespace weir::redis {
+
+/// The live tickets that this node gave and counts in its own store, with all that Redis would have to be told of
+/// them after an outage. Times are this node's. Thread-safe.
+class Issued {
+ public:
+  struct Entry {
+    Ticket ticket;
+    Holdings holdings;
+    Micros life = 0;
+    Micros shortest_life = 0;
+    Micros ends = 0;
+    bool in_redis = false;  ///< Redis may have its record or some of its slots
+    bool behind = false;    ///< it was given or renewed without Redis, and has not been filed since
+  };
+
+  void add(Entry entry);
+  std::optional<Entry> remove(Ticket ticket);
+  void note_renewed(Ticket ticket, Micros now, bool without_redis);
+  [[nodiscard]] bool is_behind(Ticket ticket) const;
+
+  /// Some of those that are behind and whose record can be reached. Each is given once, until note_filed().
+  std::vector<Entry> take_due(std::size_t most, const std::vector<bool>& reachable, Micros now);
+  /// False if the ticket has ended meanwhile.
+  bool note_filed(Ticket ticket, bool done);
+  /// Drops some that have ended.
+  void sweep(Micros now);
+
+ private:
+  static detail::Fingerprint key_of(Ticket ticket) { return {ticket.low, ticket.high}; }
+
+  mutable std::mutex mutex_;
+  std::map<detail::Fingerprint, Entry> entries_;
+  std::set<detail::Fingerprint> due_;
+  detail::Fingerprint swept_to_;
+  detail::Fingerprint taken_to_;
+};
+
+}  // namespace weir::redis

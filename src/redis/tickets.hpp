@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "redis/dispatch.hpp"
+#include "redis/issued.hpp"
+#include "weir/later.hpp"
+
+namespace weir::redis {
+
+class Node;
+
+/// Releases and renews tickets, whichever node gave them. A ticket's record names its keys, so that is read first.
+/// Thread-safe.
+class Tickets {
+ public:
+  explicit Tickets(Node& node) : node_(node) {}
+
+  Later<bool> release(Ticket ticket, const Settlement& settlement);
+  Later<bool> renew(Ticket ticket);
+  /// Redis has taken a release or a renewal of a ticket that this node may have given.
+  void hear(const Notice& notice);
+
+  /// Files some of the tickets that Redis is behind on.
+  void catch_up(const std::vector<bool>& reachable);
+
+  Issued issued;
+
+ private:
+  /// One release or renewal on its way.
+  struct Errand : detail::Promise {
+    Errand(const Notice& from, KeyName its_record)
+        : text(from.text()), notice(Notice::from(text)), record(std::move(its_record)) {}
+
+    std::string text;
+    Notice notice;  ///< views `text`
+    KeyName record;
+    bool answered = false;  ///< by this node alone, so now it only has to reach Redis
+    Holdings holdings{};
+  };
+  using Running = std::shared_ptr<Errand>;
+
+  Running start(const Notice& notice, bool answered);
+  void note_record(const Running& errand, const Read& read);
+  void release_in_redis(const Running& errand);
+  void renew_in_redis(const Running& errand);
+  void pass_on(const Errand& errand, const std::shared_ptr<Join>& join);
+
+  void do_without_redis(Errand& errand, Fate fate);
+  /// False if this node does not know the ticket.
+  bool apply_alone(const Notice& notice, bool may_have_run);
+  bool apply_to_own_store(const Notice& notice);
+  void release_later(const Notice& notice);
+  void file(const Issued::Entry& entry);
+
+  Node& node_;
+};
+
+}  // namespace weir::redis
