@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <fstream>
 #include <thread>
 
 #include "redis/store/fleet.hpp"
@@ -255,6 +256,25 @@ TEST_F(Sharing, BadOptionsAndAWrongPasswordAreErrors) {
   server.command({"ACL", "SETUSER", "narrow", "on", ">word", "~other:*", "+@all"});
   EXPECT_THAT([&] { RedisStore("redis://narrow:word@" + server.address(), options); },
               ::testing::ThrowsMessage<StoreDown>(HasSubstr("prefix")));
+}
+
+TEST_F(Sharing, DocumentedAclIsEnough) {
+  std::ifstream manual(WEIR_SOURCE_DIR "/docs/redis.md");
+  std::vector<std::string> words;
+  for (std::string word; manual >> word && (words.empty() || word != "```");) {
+    if (word == "SETUSER") words.emplace_back("ACL");
+    if (!words.empty()) words.push_back(word);
+  }
+  ASSERT_THAT(server.command(words), ElementsAre("OK"));
+  options.memory.clock = nullptr;
+  Member& node = join({"p", one_of_each()}, "redis://weir:PASSWORD@" + server.address());
+  const Ticket ticket = node.ask({.id = "x"}).ticket();
+  EXPECT_TRUE(node.engine.renew(ticket));
+  EXPECT_TRUE(node.engine.pause({"p"}, 1min));
+  EXPECT_TRUE(node.engine.release(ticket, {.cost = 0}));
+  EXPECT_TRUE(node.engine.reset({"p"}));
+  EXPECT_TRUE(eventually([&] { return server.command({"PUBSUB", "CHANNELS"}).size() == 1; }));
+  EXPECT_EQ(log(), "");
 }
 
 TEST(Spanning, PolicyOverSeveralSlotsGivesBackAndReportsTheLongestWait) {
