@@ -14,7 +14,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from http_bench import RULES, Process, free_port, running
+from harness import free_port, running
+from http_bench import RULES, Process
 
 KEYS = 100_000
 PIPELINE = 32

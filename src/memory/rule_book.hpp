@@ -42,6 +42,8 @@ class RuleBook {
   Adoption adopt(std::span<const RuleSpec> specs, const Hasher& hasher, const Timeline& time);
   /// See Backend.
   const Rule& intern(const RuleSpec& spec, const Hasher& hasher);
+  /// A rule that shares its counts with those in force, and that no reload touches.
+  const Rule& add_aside(const RuleSpec& spec, const Hasher& hasher);
   [[nodiscard]] std::vector<std::string_view> rate_limits_of(std::string_view policy) const;
 
   [[nodiscard]] std::vector<Record> records() const;

@@ -99,7 +99,7 @@ Later<bool> forget(Node& node, const detail::Claim& claim, std::string_view key)
   const KeyName name = node.names.item(rule, key);
   node.local.admit(rule);
   node.local.reset({&claim, 1});
-  node.arrears.forgive(claim.key);
+  node.arrears.forgive(name.tag, claim.key);
   node.refusals.forget(name.text);
 
   const auto answer = std::make_shared<detail::Promise>();

@@ -40,6 +40,10 @@ Claim here(Claim claim) {
 void LocalShare::adopt(std::vector<const SharedRule*> rules) {
   const std::lock_guard lock(rules_mutex_);
   rules_ = std::move(rules);
+  std::vector<detail::RuleSpec> specs;
+  specs.reserve(rules_.size());
+  for (const SharedRule* rule : rules_) specs.push_back(rule->spec);
+  wholes_ = store_.adopt(specs);
   rescale();
 }
 
@@ -50,7 +54,7 @@ void LocalShare::set_total_weight(std::uint64_t total) {
 
 detail::RuleSpec LocalShare::spec_here(const SharedRule& rule) const {
   detail::RuleSpec spec = rule.spec;
-  if (!rule.on_node()) spec.algorithm = share_of(spec.algorithm, weight_, total_weight_);
+  spec.algorithm = share_of(spec.algorithm, weight_, total_weight_);
   return spec;
 }
 
@@ -66,11 +70,16 @@ void LocalShare::refund(const Claim& claim) { store_.refund(here(claim)); }
 void LocalShare::rescale() {
   static std::atomic<std::uint64_t> editions{0};
   edition_ = ++editions;
-  std::vector<detail::RuleSpec> specs;
-  specs.reserve(rules_.size());
-  for (const SharedRule* rule : rules_) specs.push_back(spec_here(*rule));
-  const std::vector<const detail::Rule*> adopted = store_.adopt(specs);
-  for (std::size_t index = 0; index < rules_.size(); ++index) rules_[index]->local = adopted[index];
+  for (std::size_t index = 0; index < rules_.size(); ++index) {
+    const SharedRule& rule = *rules_[index];
+    if (rule.on_node() || !rule.counted_here() || total_weight_ == weight_) {
+      rule.local = wholes_[index];
+      continue;
+    }
+    const detail::Rule*& share = shares_[{&rule, total_weight_}];
+    if (share == nullptr) share = &store_.add_aside(spec_here(rule));
+    rule.local = share;
+  }
 }
 
 bool LocalShare::examine(std::span<const Claim> claims, const detail::Terms& terms,

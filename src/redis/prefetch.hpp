@@ -19,15 +19,17 @@ struct Draw {
   Tag tag = 0;
   std::int64_t cost = 1;   ///< within the rule's size
   std::int64_t ahead = 0;  ///< see Ask
+  bool alone = false;      ///< the request has no other limit, so put_back() will not be called
 };
 
 struct Drawn {
   enum class Result : std::uint8_t { taken, refused, paused, store_down };
 
   Result result = Result::taken;
-  Micros wait = 0;          ///< when to ask again; above 0 if refused or paused
-  Standing standing;        ///< an estimate, after this answer
-  std::uint64_t batch = 0;  ///< for put_back()
+  Micros wait = 0;           ///< when to ask again; above 0 if refused or paused
+  Standing standing;         ///< an estimate, after this answer
+  std::uint64_t batch = 0;   ///< for put_back()
+  bool maybe_taken = false;  ///< with `store_down`, if the reply was lost
 };
 
 class Pool;

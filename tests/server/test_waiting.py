@@ -33,7 +33,7 @@ class Waiting(ServerTest):
             ticket = client.reply().json["ticket"]
 
     def test_a_wait_ends_in_a_grant_or_a_refusal(self):
-        self.rules.write_text(RULES + "  quick: {limits: {a: {token_bucket: 1/50ms}}}\n")
+        self.write("rules.yaml", RULES + "  quick: {limits: {a: {token_bucket: 1/50ms}}}\n")
         self.serve_with_slot_taken()
         client = self.server.connect()
         self.assertEqual([client.call("/v1/acquire/quick?wait=1min").status for _ in range(4)], [200] * 4)
@@ -48,6 +48,15 @@ class Waiting(ServerTest):
         statuses = [client.call("/v1/acquire/p" + query).status for query in ("", "", "?wait=1s", "")]
         self.assertEqual(statuses, [200] * 4)
         self.assertGreater(time.monotonic() - start, 0.29)
+
+    def test_a_pipeline_keeps_its_order_around_delays(self):
+        server = self.serve(rules=RULES + "  drip: {limits: {a: {leaky_bucket: 10/s, queue: 5}}}")
+        start = time.monotonic()
+        client = server.connect().send((request("/v1/acquire/drip") + request("/v1/acquire/hourly?user=a")) * 4)
+        for turn in range(4):
+            self.assertEqual(client.reply().json["delay_ms"], 0)
+            self.assertGreater(time.monotonic() - start, turn * 0.099)
+            self.assertEqual(client.reply().json["remaining"], 9 - turn)
 
     def test_a_wait_bounds_the_delay_too(self):
         server = self.serve()
@@ -108,10 +117,11 @@ class Waiting(ServerTest):
             until(lambda: server.call("/v1/peek/paced").status == 429)
             client.socket.shutdown(socket.SHUT_WR)
             self.assertTrue(client.ended())
-            return server.call("/v1/peek/paced").status
 
-        self.assertEqual(abandon(""), 200)
-        self.assertEqual(abandon("?id=x"), 429)
+        abandon("")
+        until(lambda: server.call("/v1/peek/paced").status == 200)
+        abandon("?id=x")
+        self.assertEqual({server.call("/v1/peek/paced").status for _ in range(10)}, {429})
 
     def test_a_ticket_whose_answer_cannot_be_written_is_released(self):
         server = self.serve("--threads", "1")

@@ -57,7 +57,9 @@ void Pool::land(const Take& take, Fate fate, std::uint64_t lot, Micros now, Chor
   if (fate != Fate::done) {
     refill_from_ = now + batch_span;
     for (Waiting& waiting : std::exchange(queue_, {})) {
-      chores.answers.emplace_back(std::move(waiting.done), Drawn{.result = Drawn::Result::store_down, .standing{}});
+      chores.answers.emplace_back(
+          std::move(waiting.done),
+          Drawn{.result = Drawn::Result::store_down, .standing{}, .maybe_taken = fate == Fate::unknown});
     }
     return;
   }
@@ -86,7 +88,7 @@ void Pool::note(const Take& take, std::uint64_t lot, Micros sent, Chores& chores
 
   const bool fixed = limit.info.kind == Algorithm::Kind::fixed_window;
   const Micros window_end = fixed ? sent + news_->standing.reset_after : detail::never;
-  allowance_.spend(take, window_end, sent);
+  allowance_.spend(take, news_->standing.reset_after, sent);
   if (take.taken > 0)
     stock_.add({lot, take.taken, take.taken, std::min(sent + shelf_life, window_end), take.receipt});
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <fstream>
 #include <thread>
 
 #include "redis/store/fleet.hpp"
@@ -199,6 +200,33 @@ TEST_F(Sharing, UnclaimedPermitGoesBack) {
   EXPECT_TRUE(eventually([&] { return node.peek().allowed(); }));
 }
 
+TEST_F(Sharing, BadSettlementThrowsAndKeepsThePermit) {
+  Member& node = join({{"tokens", token_bucket(10, 1s)}, {"slots", concurrency(1)}});
+  Permit permit = node.engine.async_reserve({"p"}).get();
+  EXPECT_THROW(permit.settle({.costs = {{"typo", 1}}}), BadRequest);
+  permit.release();
+  EXPECT_TRUE(eventually([&] { return node.peek().allowed(); }));
+}
+
+TEST_F(Sharing, RecordWithAnotherTagIsAnError) {
+  Member& node = join(concurrency(1));
+  const Ticket ticket = node.ask().ticket();
+  const std::string spoil =
+      "local _, last = redis.call('GET', KEYS[1]):find(ARGV[1], 1, true) "
+      "return redis.call('SETRANGE', KEYS[1], last, 'x')";
+  server.command({"EVAL", spoil, "1", "weir:1:%ticket:" + ticket.text(), "weir:1:p:a:cc"});
+  EXPECT_THROW(node.engine.release(ticket), StoreDown);
+}
+
+TEST_F(Sharing, BatchHoldsUpNeitherAWaitNorTheStoresEnd) {
+  options.timeout = 900ms;  // less than the heartbeat, which would send it too
+  const Batch batch;
+  const Permit permit = join(token_bucket(1, 1s)).engine.async_acquire({"p"}).get();
+  EXPECT_TRUE(permit && !permit.degraded());
+  members.clear();
+  EXPECT_THAT(keys(), ElementsAre("weir:1:p:a:tb"));
+}
+
 TEST_F(Sharing, ForkedChildHasItsOwnConnectionAndTickets) {
 #ifdef __SANITIZE_THREAD__
   GTEST_SKIP() << "ThreadSanitizer lets no forked child start a thread";
@@ -228,6 +256,25 @@ TEST_F(Sharing, BadOptionsAndAWrongPasswordAreErrors) {
   server.command({"ACL", "SETUSER", "narrow", "on", ">word", "~other:*", "+@all"});
   EXPECT_THAT([&] { RedisStore("redis://narrow:word@" + server.address(), options); },
               ::testing::ThrowsMessage<StoreDown>(HasSubstr("prefix")));
+}
+
+TEST_F(Sharing, DocumentedAclIsEnough) {
+  std::ifstream manual(WEIR_SOURCE_DIR "/docs/redis.md");
+  std::vector<std::string> words;
+  for (std::string word; manual >> word && (words.empty() || word != "```");) {
+    if (word == "SETUSER") words.emplace_back("ACL");
+    if (!words.empty()) words.push_back(word);
+  }
+  ASSERT_THAT(server.command(words), ElementsAre("OK"));
+  options.memory.clock = nullptr;
+  Member& node = join({"p", one_of_each()}, "redis://weir:PASSWORD@" + server.address());
+  const Ticket ticket = node.ask({.id = "x"}).ticket();
+  EXPECT_TRUE(node.engine.renew(ticket));
+  EXPECT_TRUE(node.engine.pause({"p"}, 1min));
+  EXPECT_TRUE(node.engine.release(ticket, {.cost = 0}));
+  EXPECT_TRUE(node.engine.reset({"p"}));
+  EXPECT_TRUE(eventually([&] { return server.command({"PUBSUB", "CHANNELS"}).size() == 1; }));
+  EXPECT_EQ(log(), "");
 }
 
 TEST(Spanning, PolicyOverSeveralSlotsGivesBackAndReportsTheLongestWait) {
