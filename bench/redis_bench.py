@@ -2,7 +2,7 @@
 """Compares weir on Redis with the usual Lua token bucket, in decisions for each second of Redis's CPU time.
 
 Redis has one core. `weir serve` and wrk, with 256 connections, share another, and redis-benchmark has it for the
-peer's turns. It takes about three minutes.
+peer's turns. It takes about four minutes.
 """
 import argparse
 import contextlib
@@ -28,8 +28,7 @@ PIPELINE = 32
 KEYS = 100_000
 
 # Every limit but the flood's admits, and refills so slowly that its keys stay in Redis.
-RULES = """redis: {timeout: 1s}
-policies:
+POLICIES = """policies:
   keys: {limits: {l: &bucket {token_bucket: 1/min, burst: 1000000, per: k}}}
   hot: {limits: {l: &hot {token_bucket: 1000/s, burst: 1000000000}}}
   prefetch: {limits: {l: {token_bucket: 1000/s, burst: 1000000000, prefetch: true}}}
@@ -100,7 +99,6 @@ class Bench:
         self.redis_core, self.caller_core = cores[0], cores[-1]
         self.stack, self.binary = stack, binary
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        (self.folder / "rules.yaml").write_text(RULES)
         self.redis = self.start_redis()
         self.sha = self.redis.command("SCRIPT", "LOAD", Path(__file__).with_name("peer_bucket.lua").read_text())
         self.weir = self.start_weir("redis", [self.redis])
@@ -112,21 +110,23 @@ class Bench:
         self.stack.enter_context(running(command, port, self.folder, self.redis_core))
         return Redis(port)
 
-    def start_weir(self, scheme: str, primaries: list[Redis]) -> Weir:
+    def start_weir(self, scheme: str, primaries: list[Redis], hash_tags: int = 64) -> Weir:
         weir = Weir(free_port(), free_port(), primaries)
-        command = [str(self.binary), "serve", "rules.yaml", "--http", str(weir.port),
+        rules = self.folder / f"{weir.port}.yaml"
+        rules.write_text(f"redis: {{timeout: 1s, hash_tags: {hash_tags}}}\n{POLICIES}")
+        command = [str(self.binary), "serve", str(rules), "--http", str(weir.port),
                    "--admin", str(weir.admin_port), "--store", f"{scheme}://127.0.0.1:{primaries[0].port}"]
         self.stack.enter_context(running(command, weir.port, self.folder, self.caller_core))
         return weir
 
-    def start_cluster(self) -> Weir:
+    def start_cluster(self, hash_tags: int) -> Weir:
         primaries = [self.start_redis("--cluster-enabled", "yes", "--cluster-port", str(free_port()))
                      for _ in range(3)]
         primaries[0].command("--cluster", "create", *(f"127.0.0.1:{redis.port}" for redis in primaries),
                              "--cluster-yes")
         for _ in range(100):
             if all("cluster_state:ok" in redis.command("CLUSTER", "INFO") for redis in primaries):
-                return self.start_weir("redis+cluster", primaries)
+                return self.start_weir("redis+cluster", primaries, hash_tags)
             time.sleep(0.1)
         sys.exit("the Cluster did not form")
 
@@ -164,7 +164,8 @@ class Bench:
             ("batches of 100", partial(self.ours, "keys", batch=100), "keys", None),
             *((name, partial(self.ours, name), "keys", None) for name in ALGORITHMS),
             ("a policy of four limits", partial(self.ours, "four"), "keys", None),
-            ("Cluster, 100,000 keys", lambda: self.ours("keys", self.start_cluster()), "keys", None),
+            ("Cluster, 64 hash tags", lambda: self.ours("keys", self.start_cluster(64)), "keys", None),
+            ("Cluster, 6 hash tags", lambda: self.ours("keys", self.start_cluster(6)), "keys", None),
         ]
 
     def compare(self, name: str, ours: Load, limit: str, goal: float | None, rounds: int) -> None:
@@ -208,23 +209,26 @@ class Bench:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the folder that has weir and weir_redis_bench")
-    parser.add_argument("word", nargs="?", default="", help="runs only the rows whose names hold it")
+    parser.add_argument("words", nargs="*", default=[""], help="runs only the rows whose names hold one of these")
     parser.add_argument("--rounds", type=int, default=2, help="each takes about 3 s a row")
     args = parser.parse_args()
     if len(os.sched_getaffinity(0)) < 2 or not all(map(shutil.which, ["redis-server", "redis-benchmark", "wrk"])):
         sys.exit("this needs two cores, Redis and wrk")
 
+    def wanted(name: str) -> bool:
+        return any(word in name for word in args.words)
+
     with contextlib.ExitStack() as stack:
         bench = Bench(stack, args.build.resolve() / "weir")
         print(f"{'Decisions per Redis CPU-second':34}{'weir':>12}{'Lua':>12}{'ratio':>9}{'goal':>7}")
         for name, load, limit, goal in bench.rows():
-            if args.word in name:
+            if wanted(name):
                 bench.compare(name, load(), limit, goal, args.rounds)
-        if args.word in "a lone HTTP caller":
+        if wanted("a lone HTTP caller"):
             bench.compare_lone_callers()
-        if args.word in "memory":
+        if wanted("memory"):
             bench.compare_memory()
-        if args.word in "library":
+        if wanted("library"):
             command = [str(args.build / "weir_redis_bench"), str(bench.redis.port), bench.sha]
             print(run_on(bench.caller_core, command))
 
