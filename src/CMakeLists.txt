@@ -67,6 +67,7 @@ endif()
 
 if(WEIR_BUILD_SERVER)
   add_subdirectory(wire)
+  add_subdirectory(envoy)
   add_subdirectory(replay)
   add_subdirectory(server)
   add_subdirectory(cli)

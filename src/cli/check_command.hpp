@@ -4,7 +4,7 @@
 
 namespace weir::cli {
 
-/// `weir check`. Throws InvalidRule.
-void check(const std::string& rules_file);
+/// `weir check`. Either path may be empty. Throws InvalidRule.
+void check(const std::string& rules_file, const std::string& envoy_config);
 
 }  // namespace weir::cli

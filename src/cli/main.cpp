@@ -16,9 +16,16 @@ namespace {
 
 void add_check_command(CLI::App& app) {
   const auto rules_file = std::make_shared<std::string>();
+  const auto envoy_config = std::make_shared<std::string>();
   CLI::App* command = app.add_subcommand("check", "Validate a rules file");
-  command->add_option("RULES", *rules_file, "The rules file")->envname("WEIR_RULES")->required();
-  command->callback([rules_file] { weir::cli::check(*rules_file); });
+  command->add_option("RULES", *rules_file, "The rules file")->envname("WEIR_RULES");
+  command->add_option("--envoy-config", *envoy_config, "A file or folder of envoyproxy/ratelimit's YAML")
+      ->type_name("PATH")
+      ->envname("WEIR_ENVOY_CONFIG");
+  command->callback([rules_file, envoy_config] {
+    if (rules_file->empty() && envoy_config->empty()) throw CLI::RequiredError("RULES or --envoy-config");
+    weir::cli::check(*rules_file, *envoy_config);
+  });
 }
 
 void add_replay_command(CLI::App& app, int& exit_code) {

@@ -108,14 +108,19 @@ void add_serve_command(CLI::App& app, int& exit_code) {
   const auto options = std::make_shared<server::ServeOptions>();
   command->callback([options, command, &exit_code] {
     refuse_empty_variables(*command);
+    if (options->rules.empty() && options->envoy_config.empty())
+      throw CLI::RequiredError("RULES or --envoy-config");
     exit_code = server::serve(*options);
   });
 
   const Flags flags(*command);
-  flags.add("RULES", "FILE", options->rules, text, "The rules; reloaded when they change")->required();
+  flags.add("RULES", "FILE", options->rules, text, "The rules; reloaded when they change");
+  flags.add("--envoy-config", "PATH", options->envoy_config, text,
+            "A file or folder of envoyproxy/ratelimit's YAML");
   flags.add("--http", "ADDR", options->http, text, "Where the API listens, or off [127.0.0.1:7420]");
   flags.add("--admin", "ADDR", options->admin, text, "Where /metrics is, or off [127.0.0.1:7421]");
   flags.add("--resp", "ADDR", options->resp, text, "Where the Redis protocol listens [off]");
+  flags.add("--grpc", "ADDR", options->grpc, text, "Where Envoy's rate limit service listens [off]");
   flags.add("--store", "URL", options->store, text, "memory or a Redis URL; overrides the rules");
   flags.add("--weight", "N", options->weight, weight, "This node's part of shared limits, against the others' [1]");
   flags.add("--threads", "N", options->threads, thread_count, "[one for each usable core]");
@@ -123,10 +128,10 @@ void add_serve_command(CLI::App& app, int& exit_code) {
   flags.add("--save-every", "TIME", options->save_every, duration, "How often usage is saved [10s]");
 
   flags.add("--token-file", "FILE", options->token_file, text, "Holds the token that clients must send");
-  flags.add_listeners("--no-auth", options->no_auth, "Ask for no token on http or admin");
+  flags.add_listeners("--no-auth", options->no_auth, "Ask for no token on http, admin, resp or grpc");
   flags.add("--tls-cert", "FILE", options->tls_cert, text, "A PEM certificate chain; turns TLS on");
   flags.add("--tls-key", "FILE", options->tls_key, text, "Its PEM key");
-  flags.add_listeners("--no-tls", options->no_tls, "Leave http or admin without TLS");
+  flags.add_listeners("--no-tls", options->no_tls, "Leave http, admin, resp or grpc without TLS");
 
   flags.add("--max-keys", "N", options->max_keys, positive_count, "Overrides the rules' cap on keys");
   flags.add("--max-bytes", "SIZE", options->max_bytes, bytes, "Overrides the rules' cap on memory");

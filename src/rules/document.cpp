@@ -5,13 +5,18 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
+#include <fstream>
 #include <locale>
 #include <sstream>
+#include <system_error>
 #include <unordered_map>
 #include <utility>
 
 #include "rules/environment.hpp"
 #include "text/words.hpp"
+#include "weir/error.hpp"
 
 namespace weir::rules {
 namespace {
@@ -65,10 +70,12 @@ void settle_keys(Value& map) {
 /// An alias shares its node, so the tree stays small; the tally bounds the work of whoever walks it.
 class Builder final : public YAML::EventHandler {
  public:
-  explicit Builder(std::deque<Value>& nodes) : nodes_(nodes) {}
+  Builder(std::deque<Value>& nodes, std::vector<const Value*>& roots, Dialect dialect)
+      : nodes_(nodes), roots_(roots), dialect_(dialect) {}
 
   void OnDocumentStart(const YAML::Mark& mark) override {
-    if (!nodes_.empty()) second_document_ = line_of(mark);
+    if (!nodes_.empty() && dialect_ == Dialect::weir) second_document_ = line_of(mark);
+    anchored_.clear();
   }
   void OnDocumentEnd() override {}
 
@@ -82,7 +89,7 @@ class Builder final : public YAML::EventHandler {
                 const std::string& text) override {
     const bool is_key = awaits_key();
     Value& node = open(Value::Kind::text, mark, tag, anchor);
-    node.text = is_key ? text : expand_environment(text, node.line);
+    node.text = is_key || dialect_ == Dialect::foreign ? text : expand_environment(text, node.line);
     if (!is_utf8(node.text)) throw Fault(node.line, "this is not UTF-8 text; save the file as UTF-8");
     count({.bytes = node.text.size()}, node.line);
     close();
@@ -168,7 +175,7 @@ class Builder final : public YAML::EventHandler {
   }
 
   void attach(const Value& node) {
-    if (open_.empty()) return;
+    if (open_.empty()) return roots_.push_back(&node);
     Unfinished& parent = open_.back();
     if (!awaits_key()) {
       parent.node->children.push_back({.key = std::exchange(parent.key, nullptr), .value = &node});
@@ -180,6 +187,8 @@ class Builder final : public YAML::EventHandler {
   }
 
   std::deque<Value>& nodes_;
+  std::vector<const Value*>& roots_;
+  Dialect dialect_;
   std::vector<Unfinished> open_;
   std::unordered_map<YAML::anchor_t, Anchored> anchored_;
   Tally total_;
@@ -226,10 +235,25 @@ Fault explain(const YAML::Exception& error, const Builder& builder) {
 
 }  // namespace
 
-Document::Document(std::string_view yaml) {
+std::string read_text(const std::filesystem::path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  std::string yaml;
+  std::array<char, 16384> chunk{};
+  while (stream && yaml.size() <= max_file_bytes) {
+    stream.read(chunk.data(), chunk.size());
+    yaml.append(chunk.data(), stream.gcount());
+  }
+  if (stream.fail() && !stream.eof()) {
+    const std::string cause = std::generic_category().message(errno);
+    throw InvalidRule(detail::without_secrets(file.string()) + ": cannot read the rules: " + cause);
+  }
+  return yaml;
+}
+
+Document::Document(std::string_view yaml, Dialect dialect) {
   check_size(yaml);
   std::istringstream stream(prepare(yaml));
-  Builder builder(nodes_);
+  Builder builder(nodes_, roots_, dialect);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {

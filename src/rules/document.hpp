@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <filesystem>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -48,17 +49,27 @@ struct Value {
   std::vector<Child> children{};
 };
 
+/// Throws InvalidRule. It stops a little past max_file_bytes.
+std::string read_text(const std::filesystem::path& file);
+
+enum class Dialect : std::uint8_t {
+  weir,
+  foreign  ///< another program's file: ${ENV} is plain text, and `---` may start more documents
+};
+
 class Document {
  public:
   /// Throws Fault.
-  explicit Document(std::string_view yaml);
+  explicit Document(std::string_view yaml, Dialect dialect = Dialect::weir);
   Document(const Document&) = delete;
   Document& operator=(const Document&) = delete;
 
   [[nodiscard]] const Value& root() const { return nodes_.front(); }
+  [[nodiscard]] const std::vector<const Value*>& roots() const { return roots_; }
 
  private:
   std::deque<Value> nodes_;
+  std::vector<const Value*> roots_;
 };
 
 }  // namespace weir::rules

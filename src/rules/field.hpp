@@ -21,6 +21,7 @@ class Field {
 
   [[nodiscard]] std::string key() const { return std::string(key_); }
   [[nodiscard]] int line() const { return line_; }
+  [[nodiscard]] const Value& value() const { return *node_; }
   [[nodiscard]] bool is(Value::Kind kind) const { return node_->kind == kind; }
 
   [[nodiscard]] const std::string& text() const;

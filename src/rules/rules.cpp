@@ -1,9 +1,6 @@
 #include "weir/rules.hpp"
 
 #include <array>
-#include <cerrno>
-#include <fstream>
-#include <system_error>
 
 #include "rules/document.hpp"
 #include "rules/field.hpp"
@@ -44,19 +41,6 @@ Rules parse_rules(std::string_view yaml, std::string_view origin) {
   }
 }
 
-Rules load_rules(const std::filesystem::path& file) {
-  std::ifstream stream(file, std::ios::binary);
-  std::string yaml;
-  std::array<char, 16384> chunk{};
-  while (stream && yaml.size() <= rules::max_file_bytes) {
-    stream.read(chunk.data(), chunk.size());
-    yaml.append(chunk.data(), stream.gcount());
-  }
-  if (stream.fail() && !stream.eof()) {
-    const std::string cause = std::generic_category().message(errno);
-    throw InvalidRule(detail::without_secrets(file.string()) + ": cannot read the rules: " + cause);
-  }
-  return parse_rules(yaml, file.string());
-}
+Rules load_rules(const std::filesystem::path& file) { return parse_rules(rules::read_text(file), file.string()); }
 
 }  // namespace weir

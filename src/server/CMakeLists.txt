@@ -1,6 +1,8 @@
 find_package(Boost 1.81 REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(spdlog REQUIRED)
+find_path(WEIR_NGHTTP2_INCLUDE_DIR nghttp2/nghttp2.h REQUIRED)
+find_library(WEIR_NGHTTP2_LIBRARY nghttp2 REQUIRED)
 
 add_library(weir_server STATIC
   access.cpp
@@ -8,11 +10,18 @@ add_library(weir_server STATIC
   address.cpp
   backlog.cpp
   connection.cpp
+  envoy_watcher.cpp
+  grpc/budgets.cpp
+  grpc/grpc_session.cpp
+  grpc/protocol.cpp
+  grpc/transport.cpp
+  grpc/transport_output.cpp
   housekeeper.cpp
   http/admin.cpp
   http/answers.cpp
   http/api.cpp
   http/batch_job.cpp
+  http/envoy_job.cpp
   http/forward_auth.cpp
   http/http_session.cpp
   http/parser.cpp
@@ -31,5 +40,7 @@ add_library(weir_server STATIC
   unsent_tickets.cpp)
 add_subdirectory(resp)
 weir_defaults(weir_server)
+target_include_directories(weir_server SYSTEM PRIVATE ${WEIR_NGHTTP2_INCLUDE_DIR})
+target_link_libraries(weir_server PUBLIC weir_envoy PRIVATE ${WEIR_NGHTTP2_LIBRARY})
 target_link_libraries(weir_server
   PUBLIC weir::redis weir::rules PRIVATE weir_routes weir_wire Boost::headers OpenSSL::SSL spdlog::spdlog)

@@ -12,7 +12,7 @@
 namespace weir::server {
 namespace {
 
-constexpr auto listener_names = std::to_array<std::string_view>({"http", "admin", "resp"});
+constexpr auto listener_names = std::to_array<std::string_view>({"http", "admin", "resp", "grpc"});
 
 bool among(std::string_view name, const auto& names) { return std::ranges::find(names, name) != names.end(); }
 
@@ -33,16 +33,19 @@ Access::Access(const ServeOptions& options) : options_(&options) {
     throw Failure(EX_USAGE, "--tls-cert and --tls-key go together");
   }
   if (!options.token_file.empty()) token_.emplace(options.token_file);
-  if (!options.tls_cert.empty()) tls_.emplace(options.tls_cert, options.tls_key);
+  if (options.tls_cert.empty()) return;
+  tls_.emplace(options.tls_cert, options.tls_key);
+  grpc_tls_.emplace(options.tls_cert, options.tls_key, TlsContext::Offer::http2);
 }
 
 std::optional<Door> Access::door(const std::string& name, std::string_view address) const {
   if (address == "off") return std::nullopt;
   const bool open = among(name, options_->no_auth);
+  const std::optional<TlsContext>& tls = name == "grpc" ? grpc_tls_ : tls_;
   Door made{.name = name,
             .address = Address::parse(address),
             .token = token_ && !open ? &*token_ : nullptr,
-            .tls = tls_ && !among(name, options_->no_tls) ? &*tls_ : nullptr};
+            .tls = tls && !among(name, options_->no_tls) ? &*tls : nullptr};
   if (!made.address.is_loopback() && !token_ && !open) {
     throw Failure(EX_CONFIG, "--" + name + " " + made.address.text() +
                                  " is not a loopback address, so it needs --token-file FILE, or --no-auth " + name +

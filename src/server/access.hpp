@@ -31,6 +31,7 @@ class Access {
   const ServeOptions* options_;
   std::optional<Token> token_;
   std::optional<TlsContext> tls_;
+  std::optional<TlsContext> grpc_tls_;
 };
 
 }  // namespace weir::server

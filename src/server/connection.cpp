@@ -85,7 +85,7 @@ Duration Connection::patience() const {
 
 void Connection::shut_down() {
   if (closed() || session_->state() == State::finished || parting()) return;
-  if (session_->state() == State::idle && blocked_.empty() && output_.empty()) {
+  if (session_->state() == State::idle && blocked_.empty() && output_.empty() && !session_->says_goodbye()) {
     close();
   } else {
     interrupt(Session::Interruption::shutdown);

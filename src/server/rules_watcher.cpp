@@ -25,18 +25,11 @@ auto redis_settings(const Rules& rules) {
 RulesWatcher::RulesWatcher(std::filesystem::path file, std::string store_flag)
     : file_(std::move(file)),
       store_flag_(std::move(store_flag)),
-      latest_(read()),
-      tried_(latest_),
-      first_(load_rules(file_)) {}
+      changes_(read()),
+      first_(file_.empty() ? Rules{} : load_rules(file_)) {}
 
-void RulesWatcher::poll(Engine& engine) {
-  const Reading before = std::exchange(latest_, read());
-  if (latest_ == before && latest_ != tried_) apply(engine);
-}
-
-void RulesWatcher::reload(Engine& engine) {
-  latest_ = read();
-  apply(engine);
+bool RulesWatcher::poll(Engine& engine, bool urgent) {
+  return !file_.empty() && changes_.take(read(), urgent) && apply(changes_.taken(), engine);
 }
 
 RulesWatcher::Reading RulesWatcher::read() const {
@@ -50,22 +43,24 @@ RulesWatcher::Reading RulesWatcher::read() const {
   return {std::move(text).str(), {}};
 }
 
-void RulesWatcher::apply(Engine& engine) {
-  tried_ = latest_;
+bool RulesWatcher::apply(const Reading& reading, Engine& engine) {
   try {
-    if (!tried_.error.empty()) throw InvalidRule(file_.string() + ": " + tried_.error);
-    const Rules rules = parse_rules(tried_.text, file_.string());
+    if (!reading.error.empty()) throw InvalidRule(file_.string() + ": " + reading.error);
+    const Rules rules = parse_rules(reading.text, file_.string());
     // What would stop the next start should not pass unseen now.
     if (rules.store != first_.store || redis_settings(rules) != redis_settings(first_))
       redis_url(rules, store_flag_);
     engine.reload(rules.policies);
+    policies_ = rules.policies;
     routes_.replace(rules);
     log::info("reloaded the rules from " + file_.string());
     warn_of_store_changes(rules);
     ++reloads_;
+    return true;
   } catch (const std::exception& error) {
     log::error(std::string("reload failed, so the old rules stay: ") + error.what());
     ++failed_reloads_;
+    return false;
   }
 }
 

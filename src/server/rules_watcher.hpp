@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <string>
+#include <vector>
 
+#include "server/changes.hpp"
 #include "server/live_routes.hpp"
 #include "weir/engine.hpp"
 #include "weir/rules.hpp"
@@ -17,16 +19,17 @@ class RulesWatcher {
  public:
   static constexpr std::chrono::milliseconds poll_period{500};
 
-  /// `store_flag` is what --store gave, if anything. Throws InvalidRule.
+  /// With an empty `file` there are no rules. `store_flag` is what --store gave, if anything. Throws InvalidRule.
   RulesWatcher(std::filesystem::path file, std::string store_flag);
 
   [[nodiscard]] const Rules& first_rules() const { return first_; }
   [[nodiscard]] const LiveRoutes& routes() const { return routes_; }
 
-  /// Reloads a changed file once it reads the same twice in a row, since half of a file can be valid.
-  void poll(Engine& engine);
-  /// Reloads now. Bad rules are logged, and the old ones stay.
-  void reload(Engine& engine);
+  [[nodiscard]] const std::vector<Policy>& policies() const { return policies_; }
+
+  /// Reloads a changed file, or any if it is `urgent`. True if that took effect. Bad rules are logged, and the old
+  /// ones stay.
+  bool poll(Engine& engine, bool urgent);
 
   [[nodiscard]] std::uint64_t reloads() const { return reloads_; }
   [[nodiscard]] std::uint64_t failed_reloads() const { return failed_reloads_; }
@@ -39,14 +42,14 @@ class RulesWatcher {
   };
 
   [[nodiscard]] Reading read() const;
-  void apply(Engine& engine);
+  bool apply(const Reading& reading, Engine& engine);
   void warn_of_store_changes(const Rules& rules) const;
 
   std::filesystem::path file_;
   std::string store_flag_;
-  Reading latest_;
-  Reading tried_;
+  Changes<Reading> changes_;
   Rules first_;
+  std::vector<Policy> policies_ = first_.policies;
   LiveRoutes routes_{first_};
   std::atomic<std::uint64_t> reloads_ = 0;
   std::atomic<std::uint64_t> failed_reloads_ = 0;

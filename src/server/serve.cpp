@@ -10,7 +10,9 @@
 #include <utility>
 
 #include "server/access.hpp"
+#include "server/envoy_watcher.hpp"
 #include "server/failure.hpp"
+#include "server/grpc/grpc_session.hpp"
 #include "server/housekeeper.hpp"
 #include "server/http/admin.hpp"
 #include "server/http/api.hpp"
@@ -66,12 +68,15 @@ class Server {
   explicit Server(const ServeOptions& options)
       : options_(&options),
         rules_(options.rules, options.store),
+        envoy_files_(options.envoy_config, rules_.policies()),
         access_(options),
         http_(access_.door("http", options.http)),
         admin_(access_.door("admin", options.admin)),
         resp_(access_.door("resp", options.resp)),
+        grpc_(access_.door("grpc", options.grpc)),
         storage_(options, rules_.first_rules(), http_ ? http_->address.text() : "off"),
         engine_(rules_.first_rules().policies, storage_.store(), options.engine),
+        envoy_(engine_, envoy_files_.domains()),
         housekeeper_(storage_, options.save_every) {}
 
   int run(const Signals& signals) {
@@ -88,11 +93,9 @@ class Server {
   /// False if it is time to stop.
   bool handle(int signal) {
     if (signal == SIGINT || signal == SIGTERM) return false;
-    if (signal == SIGHUP) {
-      rules_.reload(engine_);
-    } else {
-      rules_.poll(engine_);
-    }
+    const bool new_rules = rules_.poll(engine_, signal == SIGHUP);
+    if (new_rules) envoy_files_.set_policies(rules_.policies());
+    if (envoy_files_.poll(signal == SIGHUP) || new_rules) envoy_.publish(envoy_files_.domains());
     return true;
   }
 
@@ -102,10 +105,16 @@ class Server {
       specs.push_back(
           {door.name, door.address, door.tls, max_connections, options_->timeouts, std::move(sessions)});
     };
-    if (http_) add(*http_, options_->max_connections, http::api_sessions(engine_, rules_.routes(), http_->token));
+    const envoy::Service* envoy = grpc_ || !options_->envoy_config.empty() ? &envoy_ : nullptr;
+    if (http_)
+      add(*http_, options_->max_connections, http::api_sessions(engine_, rules_.routes(), http_->token, envoy));
     if (admin_)
       add(*admin_, max_admin_connections, http::admin_sessions([this] { return metrics(); }, admin_->token));
     if (resp_) add(*resp_, options_->max_connections, resp::sessions(engine_, resp_->token));
+    if (grpc_) {
+      add(*grpc_, options_->max_connections, grpc::sessions(envoy_, grpc_->token, options_->timeouts));
+      specs.back().timeouts.idle = forever;
+    }
     return specs;
   }
 
@@ -116,8 +125,9 @@ class Server {
         {"weir_store_bytes", "Memory that the store uses.", stats.bytes},
         {"weir_store_full_refusals_total", "Calls refused because the store was at a cap.", stats.refused_full},
         {"weir_waiters", "Requests in a queue.", engine_.waiters()},
-        {"weir_reloads_total", "Reloads of the rules that took effect.", rules_.reloads()},
-        {"weir_reload_failures_total", "Reloads that left the old rules in place.", rules_.failed_reloads()},
+        {"weir_reloads_total", "Reloads of the rules that took effect.", rules_.reloads() + envoy_files_.reloads()},
+        {"weir_reload_failures_total", "Reloads that left the old rules in place.",
+         rules_.failed_reloads() + envoy_files_.failed_reloads()},
         {"weir_save_failures_total", "Saves of the state file that failed.", housekeeper_.failed_saves()}};
     if (storage_.redis()) std::ranges::copy(redis_metrics(storage_.redis()->stats()), std::back_inserter(all));
     return all;
@@ -125,12 +135,15 @@ class Server {
 
   const ServeOptions* options_;
   RulesWatcher rules_;
+  EnvoyWatcher envoy_files_;
   Access access_;
   std::optional<Door> http_;
   std::optional<Door> admin_;
   std::optional<Door> resp_;
+  std::optional<Door> grpc_;
   Storage storage_;
   Engine engine_;
+  envoy::Service envoy_;
   Housekeeper housekeeper_;
 };
 
@@ -139,7 +152,7 @@ class Server {
 int serve(const ServeOptions& options) {
   const Signals signals;
   try {
-    if (options.http == "off" && options.admin == "off" && options.resp == "off")
+    if (options.http == "off" && options.admin == "off" && options.resp == "off" && options.grpc == "off")
       throw Failure(EX_USAGE, "every listener is off");
     return Server(options).run(signals);
   } catch (const Failure& failure) {

@@ -14,10 +14,12 @@
 namespace weir::server {
 
 struct ServeOptions {
-  std::filesystem::path rules;
+  std::filesystem::path rules;  ///< one of these two may be empty
+  std::filesystem::path envoy_config;
   std::string http = "127.0.0.1:7420";
   std::string admin = "127.0.0.1:7421";
   std::string resp = "off";
+  std::string grpc = "off";
   std::string store;  ///< overrides the rules, unless empty
   std::uint32_t weight = 1;
   std::optional<std::size_t> threads;

@@ -55,6 +55,8 @@ class Session {
   virtual void catch_up() = 0;
   /// Tells the client why and finishes, once the store has given the answers that are on their way.
   virtual void interrupt(Interruption cause) = 0;
+  /// Whether it has something to tell an idle client at shutdown.
+  [[nodiscard]] virtual bool says_goodbye() const { return false; }
   /// The output so far may reach the client.
   virtual void on_sent() {}
   /// Whether it would give something back if it were destroyed before on_sent().

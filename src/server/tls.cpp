@@ -19,15 +19,25 @@ void check(int result, const std::string& what) {
   throw Failure(EX_CONFIG, "cannot use " + what + ": " + cause.data());
 }
 
+int select_http2(SSL* /*ssl*/, const unsigned char** chosen, unsigned char* size, const unsigned char* offered,
+                 unsigned int offered_size, void* /*argument*/) {
+  static constexpr std::array<unsigned char, 3> ours{2, 'h', '2'};
+  const int result = SSL_select_next_proto(const_cast<unsigned char**>(chosen), size, ours.data(), ours.size(),
+                                           offered, offered_size);
+  return result == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_ALERT_FATAL;
+}
+
 }  // namespace
 
-TlsContext::TlsContext(const std::filesystem::path& certificate_chain, const std::filesystem::path& key)
+TlsContext::TlsContext(const std::filesystem::path& certificate_chain, const std::filesystem::path& key,
+                       Offer offer)
     : context_(SSL_CTX_new(TLS_server_method()), &SSL_CTX_free) {
   SSL_CTX* context = context_.get();
   check(context != nullptr ? 1 : 0, "TLS");
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION);
   SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
+  if (offer == Offer::http2) SSL_CTX_set_alpn_select_cb(context, select_http2, nullptr);
   // Otherwise an encrypted key would prompt on the terminal.
   SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return 0; });
   check(SSL_CTX_use_certificate_chain_file(context, certificate_chain.c_str()),

@@ -12,8 +12,11 @@ namespace weir::server {
 /// A certificate and its key.
 class TlsContext {
  public:
+  enum class Offer : bool { nothing, http2 };  ///< by ALPN
+
   /// Both are PEM. Throws Failure.
-  TlsContext(const std::filesystem::path& certificate_chain, const std::filesystem::path& key);
+  TlsContext(const std::filesystem::path& certificate_chain, const std::filesystem::path& key,
+             Offer offer = Offer::nothing);
 
  private:
   friend class TlsChannel;

@@ -73,7 +73,7 @@ std::optional<std::pair<Wide, Wide>> parse_network(std::string_view pattern) {
   return std::pair(*address, prefix == width ? 0 : ~Wide{0} >> (128 - (width - prefix)));
 }
 
-bool glob_matches(std::string_view glob, std::string_view text) {
+bool glob_matches(std::string_view glob, std::string_view text, Wildcards wildcards) {
   std::size_t in_glob = 0;
   std::size_t in_text = 0;
   std::optional<std::pair<std::size_t, std::size_t>> last_star;
@@ -81,7 +81,7 @@ bool glob_matches(std::string_view glob, std::string_view text) {
     const bool more = in_glob < glob.size();
     if (more && glob[in_glob] == '*') {
       last_star = {++in_glob, in_text};
-    } else if (more && glob[in_glob] == '?') {
+    } else if (more && glob[in_glob] == '?' && wildcards == Wildcards::star_and_mark) {
       ++in_glob;
       for (++in_text; in_text < text.size() && continues_character(text[in_text]);) ++in_text;
     } else if (more && glob[in_glob] == text[in_text]) {

@@ -8,6 +8,7 @@
 #include "server/http/acquire_job.hpp"
 #include "server/http/answers.hpp"
 #include "server/http/batch_job.hpp"
+#include "server/http/envoy_job.hpp"
 #include "server/http/forward_auth.hpp"
 #include "server/http/http_session.hpp"
 #include "text/words.hpp"
@@ -50,8 +51,8 @@ class CallJob final : public Job {
 
 class ApiSession final : public HttpSession {
  public:
-  ApiSession(Link& link, const Token* token, Engine& engine, const LiveRoutes& routes)
-      : HttpSession(link, token), engine_(&engine), unsent_(engine), routes_(routes) {}
+  ApiSession(Link& link, const Token* token, Engine& engine, const LiveRoutes& routes, const envoy::Service* envoy)
+      : HttpSession(link, token), engine_(&engine), envoy_(envoy), unsent_(engine), routes_(routes) {}
 
   void on_sent() override { unsent_.mark_sent(); }
   [[nodiscard]] bool minds_delivery() const override { return !unsent_.empty(); }
@@ -59,6 +60,10 @@ class ApiSession final : public HttpSession {
  private:
   void handle(const Message& message, const Target& target) override {
     if (message.forward_auth) return forward_auth(message);
+    if (envoy_ != nullptr && target.path == "/healthcheck") return reply({Status::ok, "text/plain", "OK"});
+    if (envoy_ != nullptr && target.path == "/json") {
+      return defer(std::make_unique<EnvoyJob>(link(), *envoy_, message.body), false);
+    }
     if (!target.path.starts_with(api_root)) return reply_not_found(target, "; try POST /v1/acquire/POLICY");
     const std::string_view route = target.path.substr(api_root.size());
     if (route == "batch") {
@@ -165,6 +170,7 @@ class ApiSession final : public HttpSession {
   }
 
   Engine* engine_;
+  const envoy::Service* envoy_;
   Scratch* scratch_ = &thread_scratch();
   UnsentTickets unsent_;
   LiveRoutes::Reader routes_;
@@ -173,9 +179,11 @@ class ApiSession final : public HttpSession {
 
 }  // namespace
 
-SessionFactory api_sessions(Engine& engine, const LiveRoutes& routes, const Token* token) {
-  return
-      [&engine, &routes, token](Link& link) { return std::make_unique<ApiSession>(link, token, engine, routes); };
+SessionFactory api_sessions(Engine& engine, const LiveRoutes& routes, const Token* token,
+                            const envoy::Service* envoy) {
+  return [&engine, &routes, token, envoy](Link& link) {
+    return std::make_unique<ApiSession>(link, token, engine, routes, envoy);
+  };
 }
 
 }  // namespace weir::server::http

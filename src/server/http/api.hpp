@@ -7,11 +7,16 @@
 #include "server/token.hpp"
 #include "weir/engine.hpp"
 
+namespace weir::envoy {
+class Service;
+}
+
 namespace weir::server::http {
 
 inline constexpr std::size_t max_batch_items = 10'000;
 
-/// Sessions that serve /v1.
-SessionFactory api_sessions(Engine& engine, const LiveRoutes& routes, const Token* token);
+/// Sessions that serve /v1 and, given Envoy's service, /json and /healthcheck.
+SessionFactory api_sessions(Engine& engine, const LiveRoutes& routes, const Token* token,
+                            const envoy::Service* envoy = nullptr);
 
 }  // namespace weir::server::http

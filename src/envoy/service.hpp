@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "envoy/config.hpp"
+#include "weir/engine.hpp"
+
+namespace weir::envoy {
+
+/// What the service must know of a policy before it asks the engine.
+struct PolicyOutline {
+  explicit PolicyOutline(const Policy& policy);
+
+  std::vector<std::string> attributes;  ///< those that it counts by or matches on, sorted
+  bool needs_release = false;
+};
+
+/// The domains at one time. A policy goes before an imported domain of the same name.
+struct Domains {
+  std::shared_ptr<const ByName<PolicyOutline>> policies = std::make_shared<ByName<PolicyOutline>>();
+  std::shared_ptr<const Config> imported = std::make_shared<Config>();
+
+  /// A warning for each imported domain that a policy hides.
+  [[nodiscard]] std::vector<std::string> clashes() const;
+  void set_policies(const std::vector<Policy>& all);
+};
+
+/// Envoy's rate limit service: an engine, and the domains that it answers for. Thread-safe.
+class Service {
+ public:
+  Service(Engine& engine, Domains domains) : engine_(&engine) { publish(std::move(domains)); }
+
+  void publish(Domains domains);
+  /// The result lasts until this thread asks again.
+  [[nodiscard]] const Domains& domains() const;
+  [[nodiscard]] Engine& engine() const { return *engine_; }
+
+ private:
+  Engine* engine_;
+  mutable std::mutex mutex_;
+  Domains domains_;
+  std::atomic<std::uint64_t> edition_ = 0;
+};
+
+}  // namespace weir::envoy
