@@ -88,7 +88,7 @@ void Call::take_statement(Statement statement) { descriptors_.conclude(statement
 void Call::ask_policy(const Query& query, const PolicyOutline& policy, Duration max_delay) {
   if (policy.needs_release) {
     throw NeedsRelease("policy " + quote(query.domain) +
-                       " has a concurrency limit, and Envoy never says when to release a slot");
+                       " has a concurrency limit, and Envoy never says when a request ends");
   }
   Request request{.policy = query.domain};
   std::optional<std::int64_t> usage;

@@ -41,7 +41,7 @@ class Checking(EnvoyTest):
         start = "domain: d\ndescriptors:\n- key: k\n"
         for text, line, cause in [
             ("", 1, "empty"), ("descriptors: []", 1, '"domain"'),
-                                  ("domain: d\n---\ndomain: d", 3, "also at e.yaml:1"),
+            ("domain: d\n---\ndomain: d", 3, "also at e.yaml:1"),
             ("domain: d\ndescriptors: [a]", 2, "must be a map"), ("domain: d\ndescriptors: {key: k}", 2, "a list"),
             (start + "- value: v", 4, '"key"'), (start + "  value: v\n- key: k_v", 5, "also at e.yaml:3"),
             (start + "  ratelimit: {}", 4, 'did you mean "rate_limit"'), (start + "  value: 1.5", 4, "quotes"),

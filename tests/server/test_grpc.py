@@ -123,11 +123,11 @@ class Limits(EnvoyTest):
     def test_unfinished_messages_share_a_few_megabytes(self):
         self.start()
         wire = Wire(self.server)
-        for stream in streams(30):
+        for stream in streams(40):
             wire.send(opening(stream), frame(DATA, 0, stream, struct.pack(">BI", 0, 250_000)),
                       frame(DATA, 0, stream, bytes(16_000)) * 15).sync()
         self.assertIn("8", [each.payload["grpc-status"] for each in wire.seen if each.type == HEADERS])
-        wire.send(*[frame(RST_STREAM, 0, stream, CANCEL) for stream in streams(30)]).sync()
+        wire.send(*[frame(RST_STREAM, 0, stream, CANCEL) for stream in streams(40)]).sync()
         self.assertEqual(wire.send(call_frames(99, ASK)).status(), (99, 0))
 
     def test_slow_clients(self):

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 
 namespace weir::server::grpc {
 
@@ -13,11 +14,11 @@ using Instant = std::chrono::steady_clock::time_point;
 inline constexpr std::uint32_t max_streams = 1024;
 inline constexpr std::uint32_t max_header_bytes = 32 * 1024;  ///< with 32 more for each header, as HTTP/2 counts
 
-/// The memory in a connection's streams. Past a little, all connections draw on one pool.
+/// The memory in a connection's streams and calls. Past a little, all connections draw on one pool.
 class MemoryBudget {
  public:
   static constexpr std::size_t own_bytes = 64 * 1024;
-  static constexpr std::size_t most_bytes = 4 * 1024 * 1024;
+  static constexpr std::size_t most_bytes = 8 * 1024 * 1024;
   static constexpr std::size_t pool_bytes = 256 * 1024 * 1024;
 
   MemoryBudget() = default;
@@ -28,6 +29,14 @@ class MemoryBudget {
   /// False, and nothing is taken, if there is no room.
   [[nodiscard]] bool take(std::size_t bytes);
   void give_back(std::size_t bytes);
+
+  struct Return {
+    std::size_t bytes;
+    void operator()(MemoryBudget* budget) const { budget->give_back(bytes); }
+  };
+  /// Gives its bytes back when it is destroyed. Null if there was no room.
+  using Loan = std::unique_ptr<MemoryBudget, Return>;
+  [[nodiscard]] Loan borrow(std::size_t bytes) { return {take(bytes) ? this : nullptr, Return{bytes}}; }
 
  private:
   std::size_t used_ = 0;

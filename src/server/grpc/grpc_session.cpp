@@ -24,6 +24,8 @@ constexpr auto service_names = std::to_array<std::string_view>({"", "ratelimit"}
 constexpr Duration notice_at_shutdown = 250ms;
 constexpr std::size_t most_spare_calls = 32;
 constexpr std::size_t ordinary_message_bytes = 512;
+constexpr std::size_t bytes_per_call = 2048;
+constexpr std::size_t bytes_per_descriptor = 256;
 
 /// Leaves some of the caller's time for the store and the way back.
 Duration max_delay_within(std::optional<Duration> timeout) {
@@ -86,6 +88,7 @@ class GrpcSession final : public Session, private Transport::Handler {
     std::int32_t stream;
     std::unique_ptr<Call> call;
     bool reusable;
+    MemoryBudget::Loan memory;
   };
   enum class Closing : std::uint8_t { no, announced, draining };
 
@@ -126,13 +129,17 @@ class GrpcSession final : public Session, private Transport::Handler {
   }
 
   void ask(Stream& stream, std::string_view message) {
-    if (pending_.size() >= max_streams) throw CallError(Code::resource_exhausted, "too many calls await the store");
+    const envoy::Query& query = envoy::read_query(message);
+    auto memory = transport_.memory().borrow(bytes_per_call + message.size() +
+                                             bytes_per_descriptor * query.descriptors.size());
+    if (!memory) throw CallError(Code::resource_exhausted, "too many calls are unanswered");
     if (spare_calls_.empty()) {
       spare_calls_.push_back(std::make_unique<Call>(*service_, link_->scheduler(), [this] { link_->resume(); }));
     }
-    Pending pending{stream.id, std::move(spare_calls_.back()), message.size() <= ordinary_message_bytes};
+    Pending pending{stream.id, std::move(spare_calls_.back()), message.size() <= ordinary_message_bytes,
+                    std::move(memory)};
     spare_calls_.pop_back();
-    pending.call->start(envoy::read_query(message), stopping_ ? 0us : max_delay_within(stream.headers.timeout));
+    pending.call->start(query, stopping_ ? 0us : max_delay_within(stream.headers.timeout));
     if (!settle(pending)) pending_.push_back(std::move(pending));
   }
 

@@ -71,6 +71,8 @@ class Transport {
   [[nodiscard]] bool greeted() const { return greeted_; }
   [[nodiscard]] bool over() const;
 
+  [[nodiscard]] MemoryBudget& memory() { return memory_; }
+
   /// Null once it has closed.
   [[nodiscard]] Stream* find(std::int32_t id) const;
   /// None comes or goes but in receive() and send().
