@@ -39,6 +39,7 @@ bench: build | $(FOLLY)/include/folly
 	build/bench/weir_bench
 	bench/http_bench.py build/release/weir
 	bench/resp_bench.py build/release/weir
+	bench/rls_bench.py build/release/weir build/bench
 
 $(FOLLY)/include/folly:
 	@command -v micromamba >/dev/null || { \

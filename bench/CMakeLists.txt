@@ -14,6 +14,8 @@ add_library(weir_bench_rows OBJECT
 weir_defaults(weir_bench_rows)
 target_link_libraries(weir_bench_rows PUBLIC weir::core)
 
+include(Rls.cmake)
+
 if(WEIR_FOLLY)
   add_executable(weir_bench folly_peer.cpp)
   weir_defaults(weir_bench)
