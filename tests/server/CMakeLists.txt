@@ -1,7 +1,8 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # A topic is a module, or a class in one.
-set(topics api protocol waiting safety reload state auth proxies resp redis_api.Waiting redis_server redis_outages.Network)
+set(topics api protocol waiting safety reload state auth proxies resp envoy envoy_config grpc
+  redis_api.Waiting redis_server redis_outages.Network)
 # The rest tell a sanitizer little more, and take it long.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   list(APPEND topics redis_api.Api redis_api.ClusterApi redis_api.Protocol redis_replay
