@@ -12,6 +12,7 @@ option(WEIR_BUILD_TESTS "Build the tests and examples" OFF)
 option(WEIR_BUILD_BENCH "Build the benchmarks" OFF)
 option(WEIR_FUZZ "Build the fuzzing targets with libFuzzer" OFF)
 option(WEIR_TEST_PACKAGE "Test that other projects can use weir" OFF)
+option(WEIR_UNITY_BUILD "Compile the files of a target together, which is quicker from scratch" ON)
 option(WEIR_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 
 foreach(library rules redis)

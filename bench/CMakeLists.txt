@@ -12,6 +12,7 @@ add_library(weir_bench_rows OBJECT
   report.cpp
   stall_rows.cpp)
 weir_defaults(weir_bench_rows)
+set_target_properties(weir_bench_rows PROPERTIES UNITY_BUILD OFF)  # so that no row changes how another is compiled
 target_link_libraries(weir_bench_rows PUBLIC weir::core)
 
 include(Rls.cmake)

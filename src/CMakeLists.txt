@@ -54,6 +54,9 @@ target_include_directories(weir_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_D
 target_include_directories(weir_core SYSTEM PRIVATE ${WEIR_XXHASH_INCLUDE_DIR})
 # Lets calls within the library be inlined although it is position-independent.
 target_compile_options(weir_core PRIVATE -fno-semantic-interposition)
+if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+  set_target_properties(weir_core PROPERTIES UNITY_BUILD OFF)  # what its hot paths inline is tuned file by file
+endif()
 target_link_libraries(weir_core PUBLIC Threads::Threads)
 
 if(WEIR_BUILD_RULES)
