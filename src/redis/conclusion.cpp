@@ -164,8 +164,14 @@ bool Deliberation::record_here(detail::Transcript& transcript) {
   return true;
 }
 
+bool Deliberation::touched_redis() const {
+  const auto touched = [](const Part& part) { return part.place == Place::redis || part.maybe_taken; };
+  return filed_ || std::ranges::any_of(parts_, touched);
+}
+
 void Deliberation::hand_over(Holder holder, detail::Grant* local) {
-  if (holder == Holder::permit) return node_.permits.issue_held(permit, {ticket_, holdings({}), local, blocking_});
+  if (holder == Holder::permit)
+    return node_.permits.issue_held(permit, {ticket_, holdings({}), local, blocking_, touched_redis()});
   ruling_of(permit).ticket = ticket_;
   // A ticket with an id stays, since its caller may ask for it again.
   if (!id_) node_.permits.issue_ticket(permit, ticket_, blocking_);
@@ -177,12 +183,15 @@ void Deliberation::hand_over(Holder holder, detail::Grant* local) {
   node_.grants.renew_slots(leased_too_soon, tenant(), delay_, false, nullptr);
   if (!recorded_) return;
 
-  const auto touched = [](const Part& part) { return part.place == Place::redis || part.maybe_taken; };
+  const auto lacks_slot = [](const Part& part) {
+    return part.place != Place::redis && part.place != Place::node && part.rule().is_concurrency();
+  };
   Issued::Entry entry{ticket_, holdings({}), ticket_life(), shortest_life(),
                       node_.time.now() + delay_ + ticket_life()};
   entry.holdings.keeper = node_.id;
-  entry.in_redis = filed_ || std::ranges::any_of(parts_, touched);
-  entry.behind = !filed_;
+  entry.filed_until = filed_ ? entry.ends : 0;
+  entry.in_redis = touched_redis();
+  entry.behind = !filed_ || std::ranges::any_of(parts_, lacks_slot);
   node_.tickets.issued.add(std::move(entry));
 }
 

@@ -99,6 +99,7 @@ class Deliberation final : public detail::Inquiry {
   [[nodiscard]] Micros lease_of(const Part& part) const;
   [[nodiscard]] Charge charge_of(const Part& part) const;
   [[nodiscard]] Holdings holdings(std::optional<Tag> filing) const;
+  [[nodiscard]] bool touched_redis() const;
   [[nodiscard]] bool keeps_count() const;
   Claims release_set_aside();
   [[nodiscard]] Micros ticket_life() const;

@@ -37,21 +37,24 @@ void dispatch(Client& client, Chosen step) {
 /// Runs something when the last of several steps has ended: each holds a pointer to this.
 class Join {
  public:
-  explicit Join(std::function<void(bool all_done)> then) : then_(std::move(then)) {}
+  explicit Join(std::function<void(bool all_done)> action) : then(std::move(action)) {}
   Join(const Join&) = delete;
   Join& operator=(const Join&) = delete;
-  ~Join() { then_(all_done_); }
+  ~Join() {
+    if (then) then(all_done_);
+  }
 
   void note(Fate fate) {
     if (fate != Fate::done) all_done_ = false;
   }
 
+  std::function<void(bool)> then;
+
  private:
-  std::function<void(bool)> then_;
   std::atomic<bool> all_done_{true};
 };
 
-[[noreturn]] inline void throw_store_down() { throw StoreDown("Redis cannot be reached"); }
+[[noreturn]] inline void throw_store_down() { throw StoreDown("Redis is away, or does not take the call"); }
 
 /// Answers with what `work` returns or throws.
 template <class Work>

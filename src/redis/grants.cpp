@@ -81,6 +81,20 @@ void Grants::send_all(std::span<Finish> finishes, const std::shared_ptr<Join>& j
   }
 }
 
+void Grants::settle_later(const Finish& missed) {
+  if (missed.spoiled || missed.differences.empty()) return;
+  Finish again;
+  again.tag = missed.tag;
+  again.differences = missed.differences;
+  node_.arrears.retry(again.tag, [this, again] {
+    send(again, [this](const Finish& step, Fate fate) {
+      if (fate != Fate::not_run) return;
+      node_.arrears.note_failure();
+      settle_later(step);
+    });
+  });
+}
+
 void Grants::free_slots(std::span<const Charge> charges, Tenant tenant) {
   std::vector<Finish> steps = finishes(charges, tenant, nullptr, 0);
   send_all(steps, nullptr);
@@ -108,16 +122,13 @@ void Grants::renew_slots(std::span<const Charge> charges, Tenant tenant, Micros 
   }
 }
 
-bool Grants::owe_more(std::span<const Charge> charges, const Settlement& settlement, std::optional<Tag> only) {
-  bool owed = false;
+void Grants::owe_more(std::span<const Charge> charges, const Settlement& settlement, std::optional<Tag> only) {
   for (const Charge& charge : charges) {
     const SharedRule* rule = node_.catalog.find(charge.stem, charge.variant);
     if (rule == nullptr || only.value_or(charge.key.tag) != charge.key.tag) continue;
     const std::int64_t more = detail::real_cost(*rule, charge.cost, &settlement) - charge.cost;
     if (more > 0) node_.arrears.owe({rule, charge.line, more, 0}, charge.key);
-    owed = owed || more > 0;
   }
-  return owed;
 }
 
 }  // namespace weir::redis

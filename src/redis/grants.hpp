@@ -30,14 +30,16 @@ class Grants {
   void send(Finish finish, Then then);
   void send_all(std::span<Finish> finishes, const std::shared_ptr<Join>& join, const Then& then = nullptr);
 
+  /// Sends the differences of a step that did not run again, until they do.
+  void settle_later(const Finish& missed);
   void free_slots(std::span<const Charge> charges, Tenant tenant);
   /// Takes back the charges of a request that was refused in the end.
   void undo(std::span<const Charge> charges, Tenant tenant);
   /// Moves the leases to their length from `delay` on. See Renew for `insist`.
   void renew_slots(std::span<const Charge> charges, Tenant tenant, Micros delay, bool insist,
                    const std::shared_ptr<Join>& join);
-  /// For a settlement of this node's own grant that Redis has missed. False if nothing cost more than its estimate.
-  bool owe_more(std::span<const Charge> charges, const Settlement& settlement, std::optional<Tag> only = {});
+  /// For a settlement of this node's own grant that Redis has missed.
+  void owe_more(std::span<const Charge> charges, const Settlement& settlement, std::optional<Tag> only = {});
 
  private:
   Node& node_;

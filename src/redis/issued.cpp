@@ -30,13 +30,14 @@ void Issued::note_renewed(Ticket ticket, Micros now, bool without_redis) {
   if (found == entries_.end()) return;
   Entry& entry = found->second;
   entry.ends = std::max(entry.ends, now + entry.life);
+  if (!without_redis) entry.filed_until = entry.ends;
   if (without_redis && !std::exchange(entry.behind, true)) due_.insert(found->first);
 }
 
-bool Issued::is_behind(Ticket ticket) const {
+bool Issued::is_only_here(Ticket ticket, Micros now) const {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(key_of(ticket));
-  return found != entries_.end() && found->second.behind;
+  return found != entries_.end() && found->second.behind && found->second.filed_until <= now;
 }
 
 std::vector<Issued::Entry> Issued::take_due(std::size_t most, const std::vector<bool>& reachable, Micros now) {
@@ -45,8 +46,9 @@ std::vector<Issued::Entry> Issued::take_due(std::size_t most, const std::vector<
   auto next = due_.lower_bound(taken_to_);
   for (std::size_t seen = 0; next != due_.end() && taken.size() < most && seen < most_in_a_round; ++seen) {
     const auto key = next++;
-    if (!reachable[key->high % reachable.size()]) continue;
     Entry& entry = entries_.at(*key);
+    const auto is_away = [&](const Charge& charge) { return charge.lease > 0 && !reachable[charge.key.tag]; };
+    if (!reachable[key->high % reachable.size()] || std::ranges::any_of(entry.holdings.charges, is_away)) continue;
     due_.erase(key);
     if (entry.ends <= now) continue;
     entry.in_redis = true;
@@ -56,11 +58,12 @@ std::vector<Issued::Entry> Issued::take_due(std::size_t most, const std::vector<
   return taken;
 }
 
-bool Issued::note_filed(Ticket ticket, bool done) {
+bool Issued::note_filed(Ticket ticket, bool done, Micros now) {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(key_of(ticket));
   if (found == entries_.end()) return false;
   found->second.behind = !done;
+  if (done) found->second.filed_until = now + found->second.life;
   if (!done) due_.insert(found->first);
   return true;
 }

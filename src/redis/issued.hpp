@@ -21,19 +21,23 @@ class Issued {
     Micros life = 0;
     Micros shortest_life = 0;
     Micros ends = 0;
+    /// When its record ends, if it has had one. A record that is gone before then was released on another node.
+    Micros filed_until = 0;
     bool in_redis = false;  ///< Redis may have its record or some of its slots
-    bool behind = false;    ///< it was given or renewed without Redis, and has not been filed since
+    bool behind = false;    ///< Redis lacks its record, one of its slots or its last renewal
   };
 
   void add(Entry entry);
   std::optional<Entry> remove(Ticket ticket);
   void note_renewed(Ticket ticket, Micros now, bool without_redis);
-  [[nodiscard]] bool is_behind(Ticket ticket) const;
+  /// Whether it is live although Redis has no record of it.
+  [[nodiscard]] bool is_only_here(Ticket ticket, Micros now) const;
 
-  /// Some of those that are behind and whose record can be reached. Each is given once, until note_filed().
+  /// Some of those that are behind and whose record and slots can be reached. Each is given once, until
+  /// note_filed().
   std::vector<Entry> take_due(std::size_t most, const std::vector<bool>& reachable, Micros now);
   /// False if the ticket has ended meanwhile.
-  bool note_filed(Ticket ticket, bool done);
+  bool note_filed(Ticket ticket, bool done, Micros now);
   /// Drops some that have ended.
   void sweep(Micros now);
 

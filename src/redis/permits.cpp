@@ -38,21 +38,24 @@ void Permits::issue_ticket(Permit& permit, Ticket ticket, bool blocking) {
   issue(permit, {ticket.low, ticket.high, blocking ? &may_block : nullptr});
 }
 
-/// Renewals are sent under the lock, so none can follow a permit's release and take its slot again.
 void Permits::renew_due(const std::vector<bool>& reachable) {
   const Micros now = node_.time.now();
   const auto can_reach = [&](const Charge& charge) { return reachable[charge.key.tag]; };
   const std::lock_guard lock(mutex_);
   std::vector<Held*> due;
   for (Held& held : held_) {
-    if (held.renew_at <= now && std::ranges::any_of(held.holdings.charges, can_reach)) due.push_back(&held);
+    if (held.renew_at <= now && held.renewal.expired() && std::ranges::any_of(held.holdings.charges, can_reach))
+      due.push_back(&held);
   }
   if (due.size() > most_in_a_tick) {
     std::ranges::nth_element(due, due.begin() + most_in_a_tick, {}, &Held::lapses_at);
     due.resize(most_in_a_tick);
   }
   for (Held* held : due) {
-    node_.grants.renew_slots(held->holdings.charges, {held->tenant, true}, 0, true, nullptr);
+    const auto renewal = std::make_shared<Join>(nullptr);
+    held->renewal = renewal;
+    held->in_redis = true;
+    node_.grants.renew_slots(held->holdings.charges, {held->tenant, true}, 0, true, renewal);
     note_leased(*held);
   }
 }
@@ -87,6 +90,12 @@ void Permits::finish(Held& held, const Settlement* settlement) {
   const Batch batch;
   const auto answer = std::make_shared<detail::Promise>();
   std::vector<Finish> steps = node_.grants.finishes(held.holdings.charges, {held.tenant, true}, settlement, 0);
+  for (Finish& step : held.in_redis ? std::span<Finish>() : steps) step.slots.clear();
+  if (const auto renewal = held.renewal.lock()) {  // if Redis turns it back, it may run after the release
+    renewal->then = [this, charges = held.holdings.charges, tenant = held.tenant](bool /*all_done*/) {
+      node_.grants.free_slots(charges, {tenant, true});
+    };
+  }
   Grants::Then owe_if_missed;
   if (settlement != nullptr && held.local != nullptr) {
     const Notice notice{.kind = Notice::Kind::released, .settlement = *settlement};

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <vector>
 
+#include "redis/dispatch.hpp"
 #include "redis/records.hpp"
 #include "weir/permit.hpp"
 
@@ -22,8 +23,10 @@ class Permits final : public detail::Issuer {
     Holdings holdings;
     detail::Grant* local = nullptr;
     bool blocking = false;
+    bool in_redis = false;  ///< Redis may have some of its slots
     Micros renew_at = detail::never;
     Micros lapses_at = detail::never;
+    std::weak_ptr<Join> renewal{};  ///< while one is on its way
     std::list<Held>::iterator self{};
   };
 

@@ -19,20 +19,24 @@ Holdings holdings_in(const Read& read, Tag tags) {
 }  // namespace
 
 Later<bool> Tickets::release(Ticket ticket, const Settlement& settlement) {
-  return Later<bool>(start({.kind = Notice::Kind::released, .ticket = ticket, .settlement = settlement}, false));
+  return Later<bool>(start({.kind = Notice::Kind::released, .ticket = ticket, .settlement = settlement}));
 }
 
 Later<bool> Tickets::renew(Ticket ticket) {
-  return Later<bool>(start({.kind = Notice::Kind::renewed, .ticket = ticket}, false));
+  return Later<bool>(start({.kind = Notice::Kind::renewed, .ticket = ticket}));
 }
 
-Tickets::Running Tickets::start(const Notice& notice, bool answered) {
-  auto errand = std::make_shared<Errand>(notice, node_.names.record(notice.ticket));
-  errand->answered = answered;
+void Tickets::read_record(const KeyName& record, std::function<void(const Read&, Fate)> then) {
   Read read;
-  read.tag = errand->record.tag;
-  read.ticket_key = errand->record.text;
-  dispatch(node_.client, std::move(read), [this, errand](const Read& step, Fate fate) {
+  read.tag = record.tag;
+  read.ticket_key = record.text;
+  dispatch(node_.client, std::move(read), std::move(then));
+}
+
+Tickets::Running Tickets::start(const Notice& notice, std::shared_ptr<const Issued::Entry> ended) {
+  auto errand = std::make_shared<Errand>(notice, node_.names.record(notice.ticket));
+  errand->ended = std::move(ended);
+  read_record(errand->record, [this, errand](const Read& step, Fate fate) {
     if (fate != Fate::done) return do_without_redis(*errand, Fate::not_run);
     try {
       note_record(errand, step);
@@ -47,11 +51,14 @@ Tickets::Running Tickets::start(const Notice& notice, bool answered) {
 void Tickets::note_record(const Running& errand, const Read& read) {
   const Notice& notice = errand->notice;
   const bool releasing = notice.kind == Notice::Kind::released;
-  if (issued.is_behind(notice.ticket) && (!read.text || !releasing)) {
-    errand->ok = apply_alone(notice, false);
-  } else if (read.text) {
+  if (read.text) {
     errand->holdings = holdings_in(read, node_.client.tags());
     return releasing ? release_in_redis(errand) : renew_in_redis(errand);
+  }
+  if (errand->ended) {
+    note_no_record(notice, *errand->ended);
+  } else if (issued.is_only_here(notice.ticket, node_.time.now())) {
+    errand->ok = apply_alone(notice, false);
   } else if (releasing) {
     hear(notice);  // in case Redis has lost the record
   }
@@ -70,7 +77,9 @@ void Tickets::release_in_redis(const Running& errand) {
     errand->ok = step.ok;
     const auto join = std::make_shared<Join>([errand](bool /*all_done*/) { errand->keep(); });
     if (!step.ok) return;
-    node_.grants.send_all(std::span(steps).subspan(1), join);
+    node_.grants.send_all(std::span(steps).subspan(1), join, [this](const Finish& other, Fate its_fate) {
+      if (its_fate == Fate::not_run) node_.grants.settle_later(other);
+    });
     pass_on(*errand, join);
   });
 }

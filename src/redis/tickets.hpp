@@ -38,12 +38,14 @@ class Tickets {
     std::string text;
     Notice notice;  ///< views `text`
     KeyName record;
-    bool answered = false;  ///< by this node alone, so now it only has to reach Redis
+    /// Set if this node has answered alone, so that now it only has to reach Redis.
+    std::shared_ptr<const Issued::Entry> ended;
     Holdings holdings{};
   };
   using Running = std::shared_ptr<Errand>;
 
-  Running start(const Notice& notice, bool answered);
+  Running start(const Notice& notice, std::shared_ptr<const Issued::Entry> ended = nullptr);
+  void read_record(const KeyName& record, std::function<void(const Read&, Fate)> then);
   void note_record(const Running& errand, const Read& read);
   void release_in_redis(const Running& errand);
   void renew_in_redis(const Running& errand);
@@ -53,8 +55,10 @@ class Tickets {
   /// False if this node does not know the ticket.
   bool apply_alone(const Notice& notice, bool may_have_run);
   bool apply_to_own_store(const Notice& notice);
-  void release_later(const Notice& notice);
-  void file(const Issued::Entry& entry);
+  void release_later(const Notice& notice, std::shared_ptr<const Issued::Entry> ended);
+  void note_no_record(const Notice& notice, const Issued::Entry& ended);
+  void file(const Issued::Entry& entry, bool has_record);
+  void note_filed(const Issued::Entry& entry, bool done);
 
   Node& node_;
 };

@@ -5,10 +5,20 @@
 
 namespace weir::redis {
 
+namespace {
+
+/// If its record is then missing, nothing more is owed for it.
+std::shared_ptr<const Issued::Entry> perhaps_settled(Issued::Entry entry) {
+  entry.filed_until = detail::never;
+  return std::make_shared<Issued::Entry>(std::move(entry));
+}
+
+}  // namespace
+
 void Tickets::do_without_redis(Errand& errand, Fate fate) {
-  if (errand.answered) {
+  if (errand.ended) {
     node_.arrears.note_failure();
-    return release_later(errand.notice);
+    return release_later(errand.notice, fate == Fate::unknown ? perhaps_settled(*errand.ended) : errand.ended);
   }
   keep_with(errand, [&] {
     if (node_.options.scratch || !apply_alone(errand.notice, fate == Fate::unknown)) throw_store_down();
@@ -25,36 +35,58 @@ bool Tickets::apply_alone(const Notice& notice, bool may_have_run) {
   }
   const std::optional<Issued::Entry> entry = issued.remove(notice.ticket);
   if (!entry) return true;
-  // The record may have lapsed by the time Redis is back, so what more it cost is owed like any other grant.
-  const bool owed = !may_have_run && node_.grants.owe_more(entry->holdings.charges, notice.settlement);
-  if (!entry->in_redis) return true;
-  release_later(
-      {.kind = notice.kind, .ticket = notice.ticket, .settlement = owed ? Settlement{} : notice.settlement});
-  if (entry->behind) node_.grants.free_slots(entry->holdings.charges, {notice.ticket});
+  if (!entry->in_redis) {
+    node_.grants.owe_more(entry->holdings.charges, notice.settlement);
+    return true;
+  }
+  release_later(notice, may_have_run ? perhaps_settled(*entry) : std::make_shared<Issued::Entry>(*entry));
   return true;
 }
 
-void Tickets::release_later(const Notice& notice) {
+void Tickets::release_later(const Notice& notice, std::shared_ptr<const Issued::Entry> ended) {
   node_.arrears.retry(node_.names.record(notice.ticket).tag,
-                      [this, text = notice.text()] { start(Notice::from(text), true); });
+                      [this, text = notice.text(), ended = std::move(ended)] { start(Notice::from(text), ended); });
+}
+
+void Tickets::note_no_record(const Notice& notice, const Issued::Entry& ended) {
+  node_.grants.free_slots(ended.holdings.charges, {notice.ticket});
+  if (ended.filed_until <= node_.time.now()) node_.grants.owe_more(ended.holdings.charges, notice.settlement);
 }
 
 void Tickets::catch_up(const std::vector<bool>& reachable) {
-  for (const Issued::Entry& entry : issued.take_due(most_in_a_tick, reachable, node_.time.now())) file(entry);
+  for (Issued::Entry& due : issued.take_due(most_in_a_tick, reachable, node_.time.now())) {
+    const KeyName record = node_.names.record(due.ticket);
+    read_record(record, [this, entry = std::move(due)](const Read& read, Fate fate) {
+      if (fate != Fate::done) return note_filed(entry, false);
+      if (read.text || entry.filed_until <= node_.time.now()) return file(entry, read.text.has_value());
+      hear({.kind = Notice::Kind::released, .ticket = entry.ticket});
+    });
+  }
 }
 
 /// Its leases start again, as after a renewal.
-void Tickets::file(const Issued::Entry& entry) {
-  node_.grants.renew_slots(entry.holdings.charges, {entry.ticket}, 0, true, nullptr);
-  KeyName record = node_.names.record(entry.ticket);
+void Tickets::file(const Issued::Entry& entry, bool has_record) {
+  const auto join = std::make_shared<Join>([this, entry](bool all_done) { note_filed(entry, all_done); });
+  const auto send = [&](auto step, Tag tag) {
+    step.tag = tag;
+    dispatch(node_.client, std::move(step), [join](const Step& /*step*/, Fate fate) { join->note(fate); });
+  };
+  node_.grants.renew_slots(entry.holdings.charges, {entry.ticket}, 0, true, join);
+  const KeyName record = node_.names.record(entry.ticket);
+  if (has_record) {
+    Renew step;
+    step.ticket_key = record.text;
+    return send(std::move(step), record.tag);
+  }
   Decide step;
-  step.tag = record.tag;
-  step.filing = {std::move(record.text), entry.holdings.text(), entry.life, entry.shortest_life};
-  dispatch(node_.client, std::move(step), [this, ticket = entry.ticket](const Decide& /*step*/, Fate fate) {
-    if (fate != Fate::done) node_.arrears.note_failure();
-    if (!issued.note_filed(ticket, fate == Fate::done))
-      release_later({.kind = Notice::Kind::released, .ticket = ticket});
-  });
+  step.filing = {record.text, entry.holdings.text(), entry.life, entry.shortest_life};
+  send(std::move(step), record.tag);
+}
+
+void Tickets::note_filed(const Issued::Entry& entry, bool done) {
+  if (!done) node_.arrears.note_failure();
+  if (issued.note_filed(entry.ticket, done, node_.time.now())) return;
+  release_later({.kind = Notice::Kind::released, .ticket = entry.ticket}, perhaps_settled(entry));
 }
 
 }  // namespace weir::redis

@@ -98,7 +98,7 @@ class Pool {
   void fetch_for_queue(Micros now, Chores& chores);
   void fetch(std::int64_t least, std::int64_t most, Micros now, Chores& chores);
   void report(Micros now, Chores& chores);
-  void give_back(const Stock::Lot& lot, Chores& chores) const;
+  void give_back(const Stock::Lot& lot, Chores& chores);
   void drop_stock(Micros time, Chores& chores);
 
   Target target_;

@@ -90,7 +90,8 @@ void Pool::note(const Take& take, std::uint64_t lot, Micros sent, Chores& chores
   const Micros window_end = fixed ? sent + news_->standing.reset_after : detail::never;
   allowance_.spend(take, news_->standing.reset_after, sent);
   if (take.taken > 0)
-    stock_.add({lot, take.taken, take.taken, std::min(sent + shelf_life, window_end), take.receipt});
+    stock_.add(
+        {lot, take.taken, take.taken, std::min(sent + shelf_life, window_end), take.receipt, allowance_.window()});
 }
 
 void Pool::report(Micros now, Chores& chores) {
@@ -122,7 +123,8 @@ void Pool::drop_stock(Micros time, Chores& chores) {
   stock_.expire(time, [&](const Stock::Lot& lot) { give_back(lot, chores); });
 }
 
-void Pool::give_back(const Stock::Lot& lot, Chores& chores) const {
+void Pool::give_back(const Stock::Lot& lot, Chores& chores) {
+  allowance_.refund(lot.left, lot.window);
   if (!chores.refund) {
     chores.refund = std::make_unique<Finish>();
     chores.refund->tag = tag_;

@@ -108,4 +108,9 @@ void Allowance::spend(const Take& take, Micros reset_after, Micros now) {
   if (take.taken < take.most) credit_ = std::min(credit_, slack());
 }
 
+void Allowance::refund(std::int64_t permits, Micros window) {
+  if (!by_window_) credit_ += static_cast<double>(permits);
+  if (by_window_ && window == window_) used_in_window_ -= static_cast<double>(permits);
+}
+
 }  // namespace weir::redis

@@ -61,6 +61,9 @@ class Allowance {
   /// How much of `wanted` is within it. A cost is fetched whole even so, into debt.
   [[nodiscard]] std::int64_t cut(std::int64_t wanted, Micros now) const;
   void spend(const Take& take, Micros reset_after, Micros now);
+  /// Stands for the window of the last fetch.
+  [[nodiscard]] Micros window() const { return window_; }
+  void refund(std::int64_t permits, Micros window);
 
  private:
   [[nodiscard]] double room(Micros now) const;

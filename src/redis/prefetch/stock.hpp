@@ -18,6 +18,7 @@ class Stock {
     std::int64_t left = 0;
     Micros expires = 0;
     Receipt receipt{};
+    Micros window = 0;  ///< see Allowance
   };
 
   [[nodiscard]] std::int64_t count() const { return count_; }

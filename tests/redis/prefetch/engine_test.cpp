@@ -28,6 +28,19 @@ TEST_F(PrefetchedPolicy, NodesShareByWeight) {
   EXPECT_NEAR(admitted[2], 600, 60);
 }
 
+TEST_F(PrefetchedPolicy, PermitsThatWentBackUnusedCanBeTakenAgain) {
+  for (const Algorithm& daily : {fixed_window(1000, 24h), token_bucket(1000, 24h)}) {
+    Member& first = join({prefetched(daily)});
+    Member& second = join({prefetched(daily)});
+    int admitted = 0;
+    for (int burst = 0; burst < 80; ++burst) {
+      admitted += first.admits(10) + second.admits(10);
+      clock.advance(220ms);
+    }
+    EXPECT_NEAR(admitted, 1000, 10) << to_string(daily.kind());
+  }
+}
+
 TEST_F(PrefetchedPolicy, ARequestThatAnotherLimitRefusesCostsItNothing) {
   Member& node = join({prefetched(sliding_window(300, 1h)), {"user", fixed_window(100, 1h), {"user"}}});
   for (const char* user : {"a", "b", "c"}) EXPECT_EQ(node.admits(400, {.attrs = {{"user", user}}}), 100) << user;

@@ -217,7 +217,6 @@ TEST_F(Failure, CostsSettledMeanwhileAreChargedAfterwards) {
   EXPECT_TRUE(node.engine.release(before, {.cost = 200}));
   EXPECT_TRUE(node.engine.release(during, {.cost = 400}));
   restore();
-  EXPECT_EQ(node.peek().remaining(), 300);
   EXPECT_TRUE(eventually([&] { return keys().size() == 2; }));
   EXPECT_EQ(node.peek().remaining(), 300);
 }
@@ -247,6 +246,58 @@ TEST_F(Failure, KeyThatHoldsSomethingElseIsLeftAloneAndCountedHere) {
   EXPECT_TRUE(node.ask().degraded());
   EXPECT_EQ(node.admits(5), 1);
   EXPECT_EQ(server.command({"GET", "weir:1:p:a:tb"}).at(0), "theirs");
+}
+
+TEST_F(Failure, TicketReleasedElsewhereMeanwhileStaysReleased) {
+  const std::vector<Limit> limits{{"tokens", fixed_window(1000, 10h)}, {"slots", concurrency(2).lease(10min)}};
+  options.remember_refusals = false;
+  Member& giver = join_with(OnStoreFailure::local, limits);
+  const Ticket renewed = giver.ask().ticket();
+  const Ticket repeated = giver.ask().ticket();
+  cut_off();
+  Member& other = join(limits);
+  EXPECT_TRUE(giver.engine.renew(renewed));
+  for (const Ticket ticket : {renewed, repeated}) EXPECT_TRUE(other.engine.release(ticket, {.cost = 100}));
+  giver.engine.release(repeated, {.cost = 100});
+  const std::uint64_t before = giver.calls();
+  restore();
+  ASSERT_TRUE(eventually([&] { return giver.calls() > before + 3; }));
+  EXPECT_FALSE(giver.engine.release(renewed, {.cost = 100}));
+  EXPECT_EQ(other.peek(), allowed().by("slots").leaving(2));
+  EXPECT_EQ(other.peek(costing(1000)), too_fast().leaving(800));
+}
+
+TEST(PartialFailure, PrimaryThatWasAwayHearsOfItsSlotsAndSettlements) {
+  const RedisCluster cluster(0, {"--cluster-node-timeout", "60000"});
+  ManualClock clock;
+  const Policy policy{"p",
+                      {{"slots", concurrency(2), {"user"}},
+                       {"each", fixed_window(1000, 1h), {"user"}},
+                       {"total", fixed_window(9999, 1h)}}};
+  Member node(cluster.url(), policy, {.timeout = 1s, .remember_refusals = false, .memory = {.clock = &clock}});
+  const auto primary_of = [&](const std::string& pattern) {
+    return std::ranges::find_if(cluster.servers,
+                                [&](auto& server) { return !server->command({"KEYS", pattern}).empty(); })
+        ->get();
+  };
+  std::string user;
+  Ticket before;
+  do {
+    user += "u";
+    before = node.ask(by_user(user)).ticket();
+  } while (primary_of("*:cc:" + user) == primary_of("*:total:*"));
+
+  RedisServer& away = *primary_of("*:cc:" + user);
+  away.freeze();
+  EXPECT_TRUE(node.ask(by_user(user)).degraded());
+  EXPECT_TRUE(node.engine.release(before, {.cost = 900}));
+  EXPECT_TRUE(node.ask(by_user(user)));
+  away.thaw();
+  EXPECT_TRUE(eventually([&] {
+    const Decision slots = node.peek(by_user(user));
+    const Decision costs = node.peek(by_user(user, 1000));
+    return !slots.degraded() && slots == busy() && !costs.degraded() && costs.remaining() <= 99;
+  }));
 }
 
 }  // namespace
