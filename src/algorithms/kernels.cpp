@@ -4,13 +4,17 @@
 #include <numeric>
 
 namespace weir::detail {
+namespace {
+
+using Kind = Algorithm::Kind;
+
+}  // namespace
 
 Micros effective_period(const Algorithm& algorithm) {
   return (algorithm.period().length() + algorithm.options().margin.value_or(Duration::zero())).count();
 }
 
 Kernel make_kernel(const Algorithm& algorithm, Micros keep) {
-  using Kind = Algorithm::Kind;
   const Algorithm::Options& options = algorithm.options();
   const std::int64_t size = algorithm.size();
   const Micros period = effective_period(algorithm);

@@ -13,6 +13,7 @@ namespace weir {
 namespace {
 
 using detail::quote;
+using Kind = Algorithm::Kind;
 
 void check_name(const std::string& what, std::string_view name) {
   const auto is_control = [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; };
@@ -53,7 +54,6 @@ bool any_algorithm(const Limit& limit, Test test) {
 void check_prefetch(const Limit& limit) {
   if (limit.scope == Scope::node) throw InvalidRule("a limit with `scope: node` has nothing to prefetch");
   const auto unfit = [](const Algorithm& algorithm) {
-    using Kind = Algorithm::Kind;
     const Kind kind = algorithm.kind();
     return kind == Kind::leaky_bucket || kind == Kind::warm_up || kind == Kind::concurrency;
   };

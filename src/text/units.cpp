@@ -15,7 +15,7 @@
 namespace weir::detail {
 namespace {
 
-__extension__ using Wide = __int128;
+__extension__ using Exact = __int128;
 
 constexpr std::int64_t largest = 1'000'000'000'000'000'000;
 
@@ -102,7 +102,7 @@ class Scanner {
     while (decimals.ends_with('0')) decimals.remove_suffix(1);
 
     Fraction value;
-    for (const char digit : whole) value.top = checked((Wide{value.top} * 10) + (digit - '0'));
+    for (const char digit : whole) value.top = checked((Exact{value.top} * 10) + (digit - '0'));
     for (const char digit : decimals) {
       if (std::max(value.top, value.bottom) >= largest / 10) fail("it has too many digits");
       value = {.top = (value.top * 10) + (digit - '0'), .bottom = value.bottom * 10};
@@ -124,7 +124,7 @@ class Scanner {
     fail("unknown unit " + quote(word) + did_you_mean(word, names));
   }
 
-  [[nodiscard]] std::int64_t checked(Wide value) const {
+  [[nodiscard]] std::int64_t checked(Exact value) const {
     if (value > largest) fail("it is too large");
     return static_cast<std::int64_t>(value);
   }
@@ -148,11 +148,11 @@ class Scanner {
 
 /// Reads "1h30m" to its end, given its first number, and makes it `stretch` times as long.
 Period scan_period(Scanner& scanner, Fraction amount, std::int64_t stretch) {
-  Wide total = 0;
+  Exact total = 0;
   for (bool first = true;; first = false) {
     if (scanner.done()) scanner.fail("it needs a unit, such as ms, s, min, h or d");
     const std::int64_t unit = scanner.unit(time_units);
-    const Wide scaled = Wide{scanner.checked(Wide{amount.top} * stretch)} * unit;
+    const Exact scaled = Exact{scanner.checked(Exact{amount.top} * stretch)} * unit;
     if (scaled % amount.bottom != 0) scanner.fail("it is finer than a microsecond");
     total = scanner.checked(total + (scaled / amount.bottom));
 
@@ -213,7 +213,7 @@ std::size_t parse_bytes(std::string_view text) {
   const Fraction amount = scanner.number();
   const std::int64_t unit = scanner.done() && amount.bottom == 1 ? 1 : scanner.unit(byte_units);
   scanner.expect_end();
-  return static_cast<std::size_t>(scanner.checked(Wide{amount.top} * unit / amount.bottom));
+  return static_cast<std::size_t>(scanner.checked(Exact{amount.top} * unit / amount.bottom));
 }
 
 std::size_t parse_memory_cap(std::string_view text) {

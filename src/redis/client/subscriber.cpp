@@ -6,8 +6,8 @@ namespace weir::redis::transport {
 namespace {
 
 constexpr std::chrono::seconds check_period{1};
-constexpr std::chrono::milliseconds first_pause{50};
-constexpr std::chrono::milliseconds longest_pause{500};
+constexpr std::chrono::milliseconds first_retry_pause{50};
+constexpr std::chrono::milliseconds longest_retry_pause{500};
 constexpr std::chrono::seconds pause_while_forbidden{30};
 
 }  // namespace
@@ -27,7 +27,7 @@ Subscriber::~Subscriber() {
 }
 
 void Subscriber::run() {
-  std::chrono::milliseconds pause = first_pause;
+  std::chrono::milliseconds pause = first_retry_pause;
   for (std::size_t attempt = 0;; ++attempt) {
     const std::vector<Address> primaries = router_.primaries();
     const Moment start = Steady::now();
@@ -37,7 +37,7 @@ void Subscriber::run() {
       return;
     } catch (const Broken&) {  // NOLINT(bugprone-empty-catch): outages are for the lanes to log
     }
-    pause = Steady::now() - start > longest_pause ? first_pause : std::min(2 * pause, longest_pause);
+    pause = Steady::now() - start > longest_retry_pause ? first_retry_pause : std::min(2 * pause, longest_retry_pause);
     if (stop_.wait(Steady::now() + (forbidden_ ? pause_while_forbidden : pause))) return;
   }
 }

@@ -220,7 +220,7 @@ TEST_F(Steps, TakeGetsWhatThereIs) {
     const Take second = node.run(take);
     EXPECT_EQ(second.taken, 4);
     EXPECT_EQ(second.reading.standing(take.target.rule->rule(), second.at).remaining, 4);
-    node.run(settling({take.target, 4, 0, 0, "", {}, second.receipt}, 3));
+    node.run(settling({take.target, 4, 0, 0, "", false, {}, second.receipt}, 3));
     EXPECT_EQ(node.run(take).taken, 0);
     take.least = 1;
     node.run(pausing(take.target, 1ms));
