@@ -61,7 +61,7 @@ const wire::Call& CallReader::read(wire::Op op, Words words) {
 Words CallReader::read_pairs(wire::Op op, Word list, Words words) {
   // The first name after COSTS is never an option, so that a limit called `wait` can be given a cost.
   for (bool first = true; !words.empty(); words = words.subspan(2), first = false) {
-    if (!(first && list == Word::costs) && ends_pairs(op, words[0])) break;
+    if ((!first || list != Word::costs) && ends_pairs(op, words[0])) break;
     if (words.size() < 2) throw_no_value(words[0]);
     fields_.push_back({list, words[0], words[1]});
   }

@@ -22,8 +22,9 @@ char take(std::string_view& line) {
 /// What follows a backslash in double quotes.
 char take_escape(std::string_view& line) {
   const char letter = take(line);
-  if (unsigned char byte = 0; letter == 'x' && line.size() >= 2 &&
-                              std::from_chars(line.data(), line.data() + 2, byte, 16).ptr == line.data() + 2) {
+  const std::string_view digits = line.substr(0, letter == 'x' ? 2 : 0);
+  unsigned char byte = 0;
+  if (std::from_chars(digits.data(), digits.data() + digits.size(), byte, 16).ptr - digits.data() == 2) {
     line.remove_prefix(2);
     return static_cast<char>(byte);
   }
