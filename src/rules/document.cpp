@@ -74,6 +74,10 @@ class Builder final : public YAML::EventHandler {
       : nodes_(nodes), roots_(roots), dialect_(dialect) {}
 
   void OnDocumentStart(const YAML::Mark& mark) override {
+    // yaml-cpp takes a comma outside any value for an empty document, again and again without moving on.
+    if (std::exchange(document_start_, mark.pos) == mark.pos) {
+      throw Fault(line_of(mark), "not valid YAML: look for a stray comma");
+    }
     if (!nodes_.empty() && dialect_ == Dialect::weir) second_document_ = line_of(mark);
     anchored_.clear();
   }
@@ -192,6 +196,7 @@ class Builder final : public YAML::EventHandler {
   std::vector<Unfinished> open_;
   std::unordered_map<YAML::anchor_t, Anchored> anchored_;
   Tally total_;
+  int document_start_ = -1;
   int second_document_ = 0;  ///< its line
 };
 

@@ -283,6 +283,7 @@ TEST(Rules, BrokenOrHalfWrittenYamlIsRefused) {
       {with_limit("token_bucket: 1/s\nper: \"user"), 6, "quote is never closed"},
       {with_policy("limits: {}"), 4, "given twice; it is also on line 3"},
       {with_policy("") + "---\n" + with_policy(""), 5, "second YAML document"},
+      {"\n,policies", 2, "stray comma"},
       {with_policy("block: {host: *.test}"), 4, "in quotes"},
       {with_policy("block: {plan: !gold }"), 4, "in quotes"},
       {with_policy("block: {user: ${NAME}}"), 4, "in quotes"},
