@@ -110,8 +110,8 @@ def call_frames(stream, body, **headers):
 
 
 class Wire:
-    def __init__(self, server, settings=b""):
-        self.client = server.connect("grpc").send(PREFACE + frame(SETTINGS, payload=settings))
+    def __init__(self, server, *first, settings=b""):
+        self.client = server.connect("grpc").send(PREFACE + frame(SETTINGS, payload=settings) + b"".join(first))
         self.decoder = hpack.Decoder()
         self.seen = []
 

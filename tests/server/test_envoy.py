@@ -192,6 +192,13 @@ class Json(EnvoyTest):
             self.assert_problem(self.server.call("/json", body), status, cause)
         self.assertEqual(ask("a=1"), "ok: ok 1")
 
+    def test_a_delay_is_sat_out(self):
+        self.start(rules="policies: {drip: {limits: {a: {leaky_bucket: 10/s, queue: 5}}}}")
+        began = time.monotonic()
+        self.assertEqual([self.server.call("/json", {"domain": "drip", "descriptors": [{}]}).status for _ in "12"],
+                         [200, 200])
+        self.assertGreater(time.monotonic() - began, 0.09)
+
     def test_it_is_absent_unless_asked_for(self):
         self.assertEqual(self.serve().call("/json", {}).status, 404)
 

@@ -2,7 +2,6 @@
 import signal
 import struct
 import subprocess
-import time
 
 import grpc
 
@@ -133,10 +132,10 @@ class Limits(EnvoyTest):
     def test_slow_clients(self):
         self.start(CONFIG, "--client-timeout", "500ms")
         silent = self.server.connect("grpc").send(PREFACE)
-        in_frame = Wire(self.server).send(opening(1)[:20])
-        in_headers = Wire(self.server).send(frame(HEADERS, 0, 1, BLOCK))
-        in_body = Wire(self.server).send(opening(1), frame(DATA, 0, 1, ASK[:7]))
-        no_window = Wire(self.server, settings=struct.pack(">HI", 4, 0)).send(call_frames(1, ASK))
+        in_frame = Wire(self.server, opening(1)[:20])
+        in_headers = Wire(self.server, frame(HEADERS, 0, 1, BLOCK))
+        in_body = Wire(self.server, opening(1), frame(DATA, 0, 1, ASK[:7]))
+        no_window = Wire(self.server, call_frames(1, ASK), settings=struct.pack(">HI", 4, 0))
         self.assertEqual(in_body.status(), (1, 4))
         self.assertEqual(no_window.next(RST_STREAM).stream, 1)
         self.assertEqual((in_frame.last_words(), in_headers.last_words()), (CALM, CALM))
@@ -152,14 +151,14 @@ class Closing(EnvoyTest):
 
     def test_an_idle_connection_is_warned(self):
         self.start(CONFIG, "--idle-timeout", "200ms")
-        self.assert_closes_without_losing_a_call(Wire(self.server).send(call_frames(1, ASK)))
+        self.assert_closes_without_losing_a_call(Wire(self.server, call_frames(1, ASK)))
 
     def test_a_watcher_stays_while_it_answers_pings(self):
-        stub = self.start(CONFIG, "--idle-timeout", "50ms")
-        watch = stub.watch()
-        next(watch)
-        time.sleep(0.3)
-        self.assertTrue(watch.is_active())
+        self.start(CONFIG, "--idle-timeout", "50ms")
+        wire = Wire(self.server, call_frames(1, framed(b""), path=HEALTH + "Watch"))
+        for _ in range(3):
+            wire.send(frame(PING, ACK, 0, wire.next(PING).payload))
+        self.assertNotIn(GOAWAY, [each.type for each in wire.seen])
 
     def test_shutdown_ends_delays_and_says_goodbye(self):
         self.start(rules="policies: {slow: {limits: {a: {leaky_bucket: 1/h, queue: 5}}}}")

@@ -34,9 +34,8 @@ std::optional<Duration> parse_timeout(std::string_view text) {
   if (text.size() < 2 || text.size() > 9) return std::nullopt;
   std::uint32_t count = 0;
   const std::size_t unit = units.find(text.back());
-  if (std::from_chars(text.data(), &text.back(), count).ptr != &text.back() || unit == std::string_view::npos) {
-    return std::nullopt;
-  }
+  const char* const end = std::from_chars(text.data(), text.data() + text.size(), count).ptr;
+  if (end != &text.back() || unit == std::string_view::npos) return std::nullopt;
   if (unit == lengths.size()) return std::chrono::ceil<Duration>(std::chrono::nanoseconds{count});
   return std::min<Duration>(count * lengths[unit], bounds::max_period);
 }
