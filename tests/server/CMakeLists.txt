@@ -2,12 +2,12 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # A topic is a module, or a class in one.
 set(topics api protocol waiting safety reload state auth proxies resp envoy envoy_config grpc
-  redis_api.Waiting redis_server redis_outages.Network)
+  redis_api.Waiting redis_server redis_outages.Network envoy_redis.Sharing envoy_redis.Policies)
 # The rest tell a sanitizer little more, and take it long.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   list(APPEND topics redis_api.Api redis_api.ClusterApi redis_api.Protocol redis_replay
     redis_sharing.Sharing redis_sharing.Slots redis_outages.Dead redis_outages.Stalled redis_outages.Alive
-    redis_failovers.BehindSentinels redis_failovers.OnCluster redis_failovers.Slots)
+    redis_failovers.BehindSentinels redis_failovers.OnCluster redis_failovers.Slots envoy_redis.Imported)
 endif()
 
 foreach(topic IN LISTS topics)
