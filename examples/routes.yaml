@@ -1,4 +1,4 @@
-# Rules for forward-auth: weir serve examples/routes.yaml, with nginx.conf, Caddyfile or traefik.yaml beside it.
+# Rules for forward-auth: weir serve examples/routes.yaml, behind nginx, Caddy or Traefik.
 policies:
   login:
     limits:

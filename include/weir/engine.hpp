@@ -59,6 +59,9 @@ class Engine {
   bool release(Ticket ticket, const Settlement& settlement = {});
   /// Gives a live ticket its life again, from now.
   bool renew(Ticket ticket);
+  /// How often this request's ticket would need renewing: its `hold`, or else the shortest lease of the slots that
+  /// it takes. Zero if there would be no ticket. It does not ask the store.
+  [[nodiscard]] Duration lease_of(const Request& request) const;
 
   /// What decide() would answer, charging nothing.
   [[nodiscard]] Decision peek(const Request& request);

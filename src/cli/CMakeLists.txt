@@ -4,4 +4,4 @@ add_executable(weir check_command.cpp main.cpp orderly_stop.cpp replay_command.c
 weir_defaults(weir)
 set_target_properties(weir PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_definitions(weir PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
-target_link_libraries(weir PRIVATE weir_replay weir_server weir::rules CLI11::CLI11)
+target_link_libraries(weir PRIVATE weir_replay weir_server weir_shell weir::rules CLI11::CLI11)

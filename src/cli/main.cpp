@@ -1,18 +1,29 @@
 #include <sysexits.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <exception>
 #include <iostream>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "cli/check_command.hpp"
 #include "cli/replay_command.hpp"
 #include "cli/serve_command.hpp"
+#include "server/failure.hpp"
+#include "shell/commands.hpp"
+#include "shell/completions.hpp"
+#include "shell/say.hpp"
 #include "text/words.hpp"
 #include "weir/error.hpp"
 
 namespace {
+
+namespace shell = weir::shell;
+
+/// An unset shell variable should not quietly mean no token, or another server.
+std::string unless_empty(const std::string& given) { return given.empty() ? "it is empty" : ""; }
 
 void add_check_command(CLI::App& app) {
   const auto rules_file = std::make_shared<std::string>();
@@ -36,10 +47,112 @@ void add_replay_command(CLI::App& app, int& exit_code) {
   command->add_option("--policy", arguments->policy, "The policy for events that name none");
   command->add_option("--store", arguments->store, "A Redis URL to replay through, under a scratch prefix [memory]")
       ->type_name("URL")
-      ->check([](const std::string& url) { return url.empty() ? "it is empty" : ""; });
+      ->check(unless_empty);
   command->add_flag("--decisions", arguments->decisions, "Print one JSON answer a line");
   command->add_flag("--json", arguments->json, "Print the summary as JSON");
   command->callback([arguments, &exit_code] { exit_code = weir::cli::replay(*arguments); });
+}
+
+/// A command that asks a server. Each has arguments of its own, since CLI11 fills in the variables of all of them.
+struct ClientCommand {
+  ClientCommand(CLI::App& app, const char* name, const char* help, int (*perform)(const shell::Arguments&),
+                int& exit_code)
+      : command(app.add_subcommand(name, help)) {
+    add("--server", "URL", given->server, "[http://127.0.0.1:7420]")->envname("WEIR_SERVER");
+    add("--token-file", "FILE", given->token_file, "Holds the server's token")->envname("WEIR_TOKEN_FILE");
+    add("--ca-file", "FILE", given->ca_file, "The authorities to trust [the system's]")->envname("WEIR_CA_FILE");
+    command->callback([perform, self = *this, &exit_code] {
+      weir::cli::refuse_empty_variables(*self.command);
+      try {
+        exit_code = perform(*self.given);
+      } catch (const weir::server::Failure& failure) {
+        shell::say(failure.what());
+        exit_code = failure.exit_code();
+      } catch (const weir::BadRequest& error) {
+        shell::say(error.what());
+        exit_code = EX_USAGE;
+      }
+    });
+  }
+
+  CLI::Option* add(const char* name, const char* kind, std::string& text, const char* help) const {
+    return command->add_option(name, text, help)->type_name(kind)->check(unless_empty);
+  }
+
+  void add_request(const char* about_wait) const {
+    add("POLICY", "NAME", given->policy, "The policy to ask")->required();
+    command->add_option("ATTRIBUTES", given->attributes, "Such as user=42")->type_name("NAME=VALUE");
+    add("--wait", "TIME", given->wait, about_wait)->envname("WEIR_WAIT");
+    add("--cost", "N", given->cost, "For every rate limit [1]")->envname("WEIR_COST");
+    add("--priority", "low|normal|high", given->priority, "In the queue [normal]")->envname("WEIR_PRIORITY");
+    add("--hold", "TIME", given->hold, "The ticket's life, in place of the lease")->envname("WEIR_HOLD");
+  }
+
+  void add_ticket() const { command->add_option("TICKET", given->ticket, "What weir acquire printed")->required(); }
+
+  CLI::App* command;
+  std::shared_ptr<shell::Arguments> given = std::make_shared<shell::Arguments>();
+};
+
+void add_client_commands(CLI::App& app, std::vector<std::string> to_run, int& exit_code) {
+  const ClientCommand acquire(app, "acquire", "Take a permit, and print any ticket", shell::acquire, exit_code);
+  acquire.add_request("The longest to wait for it [0]");
+  acquire.add("--id", "TEXT", acquire.given->id, "A repeat within a minute gets the same grant");
+
+  const ClientCommand run(app, "run", "Wait for a permit, and hold it while a command runs", shell::run, exit_code);
+  run.add_request("The longest to wait for it [366d]");
+  run.command->footer("The command comes last, after --, as in: weir run push user=42 -- ./send.sh");
+  run.given->command = std::move(to_run);
+
+  const ClientCommand release(app, "release", "End a ticket, and free its slots", shell::release, exit_code);
+  release.add_ticket();
+  release.add("--outcome", "ok|failed|ignored", release.given->outcome, "How the work went [ok]");
+  release.add("--cost", "N", release.given->cost, "The real cost, in place of the estimate; 0 cancels it");
+
+  ClientCommand(app, "renew", "Give a ticket its life again", shell::renew, exit_code).add_ticket();
+}
+
+shell::Parameter describe(const CLI::Option& option) {
+  std::string kind = option.get_type_name();
+  const bool takes_file = kind == "FILE" || kind == "PATH" || option.check_name("RULES");
+  if (kind.find('|') == std::string::npos) kind.clear();
+  std::ranges::replace(kind, '|', ' ');
+  return {option.get_lnames().empty() ? "" : option.get_lnames().front(), option.get_description(),
+          option.get_items_expected_max() > 0, takes_file, kind};
+}
+
+void print_completions(const CLI::App& app, const std::string& shell_name) {
+  std::vector<shell::Command> commands;
+  for (const CLI::App* definition : app.get_subcommands({})) {
+    shell::Command& command = commands.emplace_back();
+    command.name = definition->get_name();
+    command.help = definition->get_description();
+    for (const CLI::Option* option : definition->get_options()) {
+      if (option->nonpositional()) command.flags.push_back(describe(*option));
+      if (option->get_positional() && !command.positional.takes_value) command.positional = describe(*option);
+    }
+  }
+  std::cout << shell::completions(shell_name, commands);
+}
+
+void add_completions_command(CLI::App& app) {
+  const auto name = std::make_shared<std::string>();
+  CLI::App* command = app.add_subcommand("completions", "Print the completion script for a shell");
+  command->add_option("SHELL", *name)->type_name("bash|zsh|fish")->required();
+  command->callback([name, &app] {
+    if (*name != "bash" && *name != "zsh" && *name != "fish")
+      throw CLI::ValidationError("SHELL", "bash, zsh or fish");
+    print_completions(app, *name);
+  });
+}
+
+/// Takes what follows `weir run ... --` out of the parser's sight, which would read its flags and brackets.
+std::vector<std::string> take_command(int& argc, char** argv) {
+  if (argc < 2 || std::string_view(argv[1]) != "run") return {};
+  char** const end = argv + argc;
+  char** const dashes = std::find(argv, end, std::string_view("--"));
+  argc = static_cast<int>(dashes - argv);
+  return {dashes == end ? end : dashes + 1, end};
 }
 
 int run(int argc, char** argv) {
@@ -54,6 +167,8 @@ int run(int argc, char** argv) {
   weir::cli::add_serve_command(app, exit_code);
   add_check_command(app);
   add_replay_command(app, exit_code);
+  add_client_commands(app, take_command(argc, argv), exit_code);
+  add_completions_command(app);
 
   try {
     app.parse(argc, argv);

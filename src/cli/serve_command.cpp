@@ -57,15 +57,6 @@ Duration duration(const std::string& given) {
   return length;
 }
 
-/// CLI11 takes an empty variable for an absent one.
-void refuse_empty_variables(const CLI::App& command) {
-  for (const CLI::Option* option : command.get_options()) {
-    const char* value = std::getenv(option->get_envname().c_str());
-    if (value != nullptr && *value == '\0' && option->empty())
-      throw CLI::ValidationError(option->get_envname(), "it is empty");
-  }
-}
-
 class Flags {
  public:
   explicit Flags(CLI::App& command) : command_(&command) {}
@@ -102,6 +93,14 @@ class Flags {
 };
 
 }  // namespace
+
+void refuse_empty_variables(const CLI::App& command) {
+  for (const CLI::Option* option : command.get_options()) {
+    const char* value = std::getenv(option->get_envname().c_str());
+    if (value != nullptr && *value == '\0' && option->empty())
+      throw CLI::ValidationError(option->get_envname(), "it is empty");
+  }
+}
 
 void add_serve_command(CLI::App& app, int& exit_code) {
   CLI::App* command = app.add_subcommand("serve", "Decide requests over HTTP");

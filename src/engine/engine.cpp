@@ -138,6 +138,8 @@ Later<bool> Engine::async_release(Ticket ticket, const Settlement& settlement) {
   return Later(core_->release(ticket, settlement));
 }
 
+Duration Engine::lease_of(const Request& request) const { return core_->policies().lease_of(request); }
+
 Later<bool> Engine::async_renew(Ticket ticket) {
   if (!ticket) return Later(false);
   return core_->shared() != nullptr ? core_->shared()->renew(ticket) : Later(core_->local()->renew(ticket));

@@ -226,6 +226,18 @@ bool PolicySet::resolve(const Request& request, Order& order) const {
   return true;
 }
 
+Duration PolicySet::lease_of(const Request& request) const {
+  const ReadyPolicy& policy = find(request.policy);
+  if (request.hold) return *request.hold;
+  Micros shortest = 0;
+  for (const ReadyLimit& limit : policy.limits) {
+    const Rule* rule = limit.rule_for(request.attrs);
+    if (rule == nullptr || !rule->is_concurrency() || !key_of(limit, request.attrs)) continue;
+    shortest = shortest == 0 ? rule->lease : std::min(shortest, rule->lease);
+  }
+  return Duration{shortest == 0 || any_matches(policy.exempt, request.attrs) ? 0 : shortest};
+}
+
 std::vector<Claim> PolicySet::select(const Selection& selection) const {
   const ReadyPolicy& policy = find(selection.policy);
   const Attributes& attrs = selection.attrs;

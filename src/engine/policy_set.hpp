@@ -20,6 +20,8 @@ class PolicySet {
 
   /// Fills in the order's claims, hold and id. False if the request is blocked. Throws BadRequest.
   bool resolve(const Request& request, Order& order) const;
+  /// See Engine::lease_of.
+  [[nodiscard]] Duration lease_of(const Request& request) const;
   /// One claim for each state that the selection touches. Throws BadRequest.
   [[nodiscard]] std::vector<Claim> select(const Selection& selection) const;
 

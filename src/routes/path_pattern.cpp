@@ -52,6 +52,7 @@ void PathPattern::add(std::string_view part) {
   }
   const std::string glob = lower_case(percent_decoded(part));
   if (glob.find("**") != std::string::npos) fail("** must be a whole segment, as in /files/**");
+  if (has_any(part, " \t")) fail("write a space as %20, and several paths as [/a, /b]");
   if (has_any(part, "?#")) fail("a route does not match on the query");
   if (glob == "." || glob == ".." || has_any(glob, ";\\/")) {
     fail("paths are matched without dot segments, ;parameters and escaped slashes");

@@ -14,6 +14,8 @@ class Token {
 
   /// The time it takes says nothing of how near the guess was.
   [[nodiscard]] bool matches(std::string_view guess) const;
+  /// For a client to present.
+  [[nodiscard]] const std::string& secret() const { return secret_; }
 
  private:
   std::string secret_;

@@ -45,7 +45,7 @@ void close_answer(std::string& out, bool degraded) {
 
 }  // namespace
 
-void append_answer(std::string& out, const Decision& decision, std::string_view ticket) {
+void append_answer(std::string& out, const Decision& decision, std::string_view ticket, Duration lease) {
   if (decision.allowed()) {
     out += R"({"allowed":true)";
   } else {
@@ -68,6 +68,7 @@ void append_answer(std::string& out, const Decision& decision, std::string_view 
     out += R"(,"ticket":)";
     append_string(out, ticket);
   }
+  if (lease > Duration::zero()) append_milliseconds(out, R"(,"lease_ms":)", lease);
   close_answer(out, decision.degraded());
 }
 

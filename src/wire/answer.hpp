@@ -8,8 +8,8 @@
 
 namespace weir::wire {
 
-/// A decision as a JSON object. It has a `ticket` unless that text is empty.
-void append_answer(std::string& out, const Decision& decision, std::string_view ticket);
+/// A decision as a JSON object. It has a `ticket` unless that text is empty, and a `lease_ms` unless that is zero.
+void append_answer(std::string& out, const Decision& decision, std::string_view ticket, Duration lease = {});
 /// The answer of an operation that decides nothing.
 void append_ok(std::string& out, bool ok, bool degraded = false);
 

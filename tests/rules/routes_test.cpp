@@ -138,6 +138,7 @@ TEST(Routes, MistakesAreBlamedOnTheirLines) {
            {"- policy: a\n  path: /u/:id", "f:8: \":id\" in a path: write a named segment as {name}"},
            {"- policy: a\n  path: /u/{", "f:8: \"{\" in a path"},
            {"- policy: a\n  path: /a?b=1", "f:8: \"a?b=1\" in a path"},
+           {"- policy: a\n  path: /a /b", "f:8: \"a \" in a path: write a space"},
            {"- policy: a\n  path: []", "f:8: \"path\" is an empty list"},
            {"- policy: a\n  method: PSOT", "f:8: method cannot be \"PSOT\""},
            {"- policy: a\n  host: a.com:80", "f:8: \"a.com:80\" is not a host"},

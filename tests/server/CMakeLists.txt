@@ -1,7 +1,7 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # A topic is a module, or a class in one.
-set(topics api protocol waiting safety reload state auth proxies resp envoy envoy_config grpc
+set(topics api protocol waiting safety reload state auth proxies shell resp envoy envoy_config grpc
   redis_api.Waiting redis_server redis_outages.Network envoy_redis.Sharing envoy_redis.Policies)
 # The rest tell a sanitizer little more, and take it long.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")

@@ -10,6 +10,7 @@ import threading
 from pathlib import Path
 
 from harness import PATIENCE, ServerTest, until
+from redis_harness import RedisTest
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
@@ -76,7 +77,8 @@ class BehindProxy:
         until(answers)
 
     def visit(self, method, target, headers=None, body=None, source="127.0.0.1"):
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, PATIENCE, (source, 0))) as client:
+        client = http.client.HTTPConnection("127.0.0.1", self.port, PATIENCE, (source, 0))
+        with contextlib.closing(client):
             client.request(method, target, body, headers or {})
             reply = client.getresponse()
             reply.body = reply.read()
@@ -121,7 +123,11 @@ class Nginx(BehindProxy, ServerTest):
         return [program, "-p", self.folder, "-e", "stderr", "-c", self.write("main.conf", NGINX_MAIN)]
 
     def check_the_application_gets_the_request(self):
-        self.assertTrue(super().check_the_application_gets_the_request().headers["RateLimit"].startswith('"client"'))
+        self.assertRegex(super().check_the_application_gets_the_request().headers["RateLimit"], '^"client";r=')
+
+
+class NginxOnRedis(Nginx, RedisTest):
+    pass
 
 
 class Caddy(BehindProxy, ServerTest):

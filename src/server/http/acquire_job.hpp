@@ -12,12 +12,18 @@ class AcquireJob final : public Job {
  public:
   AcquireJob(Link& link, UnsentTickets& unsent, Engine& engine, const Request& request, Duration wait,
              Later<Permit> first_try, DecisionResponder respond)
-      : acquirer_(link, unsent, engine, request, wait, std::move(first_try)), respond_(respond) {}
+      : lease_(engine.lease_of(request)),
+        acquirer_(link, unsent, engine, request, wait, std::move(first_try)),
+        respond_(respond) {}
 
   [[nodiscard]] Stage stage() const override { return acquirer_.stage(); }
-  Response answer() override { return respond_(acquirer_.take()); }
+  Response answer() override {
+    const Decision decision = acquirer_.take();
+    return respond_(decision, decision.ticket() ? lease_ : Duration{});
+  }
 
  private:
+  Duration lease_;
   Acquirer acquirer_;
   DecisionResponder respond_;
 };

@@ -18,13 +18,14 @@ struct Draft {
 /// This thread's own, emptied.
 Draft& blank_draft();
 
-using DecisionResponder = Response (*)(const Decision&);
+/// `lease` is as Engine::lease_of() gives it.
+using DecisionResponder = Response (*)(const Decision&, Duration lease);
 
 // A Response from these lasts until this thread asks for the next.
-Response decision_response(const Decision& decision);
+Response decision_response(const Decision& decision, Duration lease);
 Response ok_response(bool ok);
 Response charge_response(const Decision& decision);
 
-void append_decision(std::string& out, const Decision& decision);
+void append_decision(std::string& out, const Decision& decision, Duration lease = {});
 
 }  // namespace weir::server::http

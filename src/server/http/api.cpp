@@ -100,7 +100,7 @@ class ApiSession final : public HttpSession {
       case Op::acquire:
         return acquire(call.request, call.wait, alone, decision_response);
       case Op::peek:
-        return await(engine_->async_peek(call.request), decision_response, alone);
+        return peek(call.request, alone);
       case Op::charge:
         return await(engine_->async_charge(call.request), charge_response, alone);
       case Op::reset:
@@ -120,12 +120,20 @@ class ApiSession final : public HttpSession {
     defer(std::make_unique<CallJob<Value, Respond>>(link(), std::move(later), respond), alone);
   }
 
+  void peek(const Request& request, bool alone) {
+    const auto respond = [lease = engine_->lease_of(request)](const Decision& decision) {
+      return decision_response(decision, lease);
+    };
+    await(engine_->async_peek(request), respond, alone);
+  }
+
   void acquire(const Request& request, Duration wait, bool alone, DecisionResponder respond) {
     Later<Permit> first_try = Acquirer::try_first(*engine_, request, wait);
     Permit* permit = behind() ? nullptr : first_try.immediate();
     if (permit != nullptr && Acquirer::is_final(*permit, wait)) {
+      const Duration lease = permit->ticket() ? engine_->lease_of(request) : Duration{};
       unsent_.take(*permit, !request.id.empty());
-      return reply(respond(*permit));
+      return reply(respond(*permit, lease));
     }
     defer(std::make_unique<AcquireJob>(link(), unsent_, *engine_, request, wait, std::move(first_try), respond),
           alone);

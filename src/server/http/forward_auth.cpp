@@ -88,7 +88,7 @@ std::string apology(const Decision& decision) {
 }
 
 template <bool Only403>
-Response verdict(const Decision& decision) {
+Response verdict(const Decision& decision, Duration /*lease*/) {
   Draft& draft = blank_draft();
   append_limit_headers(draft.headers, decision);
   // nginx reads no body, and drops a connection that has one left on it.
@@ -168,7 +168,7 @@ Response AuthCheck::undecided(const routes::Routed& routed, const BadRequest& er
   }
   // The route and the policy agree, except in the instant of a reload.
   const Decision busy(detail::Ruling{.reason = Reason::overload});
-  return responder()(busy);
+  return responder()(busy, {});
 }
 
 Response AuthCheck::forbid(std::string_view cause) const {

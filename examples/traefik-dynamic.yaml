@@ -1,5 +1,5 @@
 # Traefik asks weir about each request:
-#   traefik --entrypoints.web.address=:8080 --providers.file.filename=examples/traefik.yaml
+#   traefik --entrypoints.web.address=:8080 --providers.file.filename=examples/traefik-dynamic.yaml
 http:
   routers:
     app:

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "redis/client/tls.hpp"
+#include "redis/client/url.hpp"
+#include "redis/client/waiting.hpp"
+
+namespace weir::shell {
+
+namespace transport = redis::transport;
+
+struct ServerUrl {
+  /// `http[s]://HOST[:PORT][/PREFIX]` or `HOST:PORT`. Throws BadRequest, with no part of `text` in its message.
+  static ServerUrl parse(std::string_view text);
+
+  bool tls = false;
+  transport::Address address;
+  std::string prefix;  ///< has no slash at its end
+};
+
+struct HttpReply {
+  unsigned status;
+  std::string body;
+};
+
+/// Makes each call on a connection of its own, since they are few and far apart. Thread-safe.
+class HttpClient {
+ public:
+  /// Throws BadRequest if `ca_file` cannot be used.
+  HttpClient(ServerUrl url, std::string token, const std::string& ca_file);
+
+  /// Throws transport::Broken or transport::Interrupted.
+  [[nodiscard]] HttpReply post(const std::string& target, const transport::Patience& patience) const;
+  [[nodiscard]] std::string address() const { return url_.address.text(); }
+
+ private:
+  [[nodiscard]] std::string request_text(const std::string& target) const;
+
+  ServerUrl url_;
+  std::string token_;
+  std::optional<transport::TlsContext> tls_;
+};
+
+}  // namespace weir::shell

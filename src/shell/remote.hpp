@@ -1,0 +1,54 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "shell/http_client.hpp"
+#include "weir/clock.hpp"
+
+namespace weir::shell {
+
+class Query {
+ public:
+  Query& add(std::string_view name, std::string_view value);
+  /// Adds nothing if `value` is empty.
+  Query& add_given(std::string_view name, std::string_view value) {
+    return value.empty() ? *this : add(name, value);
+  }
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
+/// What the API said.
+struct Answer {
+  bool yes = false;  ///< `allowed` or `ok`
+  std::string reason;
+  std::string limit;
+  std::string ticket;
+  Duration retry_after{};
+  Duration lease{};
+  std::optional<Duration> delay;
+};
+
+/// A weir server's API. Thread-safe.
+class Remote {
+ public:
+  /// For a call that the server answers at once.
+  static constexpr std::chrono::seconds usual_patience{10};
+
+  explicit Remote(HttpClient client) : client_(std::move(client)) {}
+
+  /// `policy` is empty for an operation on a ticket. Throws server::Failure, or transport::Interrupted.
+  [[nodiscard]] Answer call(std::string_view operation, std::string_view policy, const Query& query,
+                            const transport::Patience& patience = {transport::Steady::now() +
+                                                                   usual_patience}) const;
+
+ private:
+  HttpClient client_;
+};
+
+}  // namespace weir::shell
