@@ -57,15 +57,6 @@ Duration duration(const std::string& given) {
   return length;
 }
 
-/// CLI11 takes an empty variable for an absent one.
-void refuse_empty_variables(const CLI::App& command) {
-  for (const CLI::Option* option : command.get_options()) {
-    const char* value = std::getenv(option->get_envname().c_str());
-    if (value != nullptr && *value == '\0' && option->empty())
-      throw CLI::ValidationError(option->get_envname(), "it is empty");
-  }
-}
-
 class Flags {
  public:
   explicit Flags(CLI::App& command) : command_(&command) {}
@@ -103,6 +94,14 @@ class Flags {
 
 }  // namespace
 
+void refuse_empty_variables(const CLI::App& command) {
+  for (const CLI::Option* option : command.get_options()) {
+    const char* value = std::getenv(option->get_envname().c_str());
+    if (value != nullptr && *value == '\0' && option->empty())
+      throw CLI::ValidationError(option->get_envname(), "it is empty");
+  }
+}
+
 void add_serve_command(CLI::App& app, int& exit_code) {
   CLI::App* command = app.add_subcommand("serve", "Decide requests over HTTP");
   const auto options = std::make_shared<server::ServeOptions>();
@@ -135,7 +134,7 @@ void add_serve_command(CLI::App& app, int& exit_code) {
 
   flags.add("--max-keys", "N", options->max_keys, positive_count, "Overrides the rules' cap on keys");
   flags.add("--max-bytes", "SIZE", options->max_bytes, bytes, "Overrides the rules' cap on memory");
-  flags.add("--max-connections", "N", options->max_connections, positive_count, "To the API [10000]");
+  flags.add("--max-connections", "N", options->max_connections, positive_count, "To a listener [10000]");
   flags.add("--max-waiters", "N", options->engine.max_waiters, count, "Requests in queues [100000]");
   flags.add("--client-timeout", "TIME", options->timeouts.client, duration,
             "To send a request, or to read any of an answer [10s]");
