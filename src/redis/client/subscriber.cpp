@@ -37,7 +37,8 @@ void Subscriber::run() {
       return;
     } catch (const Broken&) {  // NOLINT(bugprone-empty-catch): outages are for the lanes to log
     }
-    pause = Steady::now() - start > longest_retry_pause ? first_retry_pause : std::min(2 * pause, longest_retry_pause);
+    pause =
+        Steady::now() - start > longest_retry_pause ? first_retry_pause : std::min(2 * pause, longest_retry_pause);
     if (stop_.wait(Steady::now() + (forbidden_ ? pause_while_forbidden : pause))) return;
   }
 }

@@ -97,7 +97,7 @@ TEST_P(Sharing, ANewcomerGetsItsPart) {
 }
 
 TEST_P(Sharing, AFloodBarelyReachesRedis) {
-  Node& node = add_node();
+  PrefetchingNode& node = add_node();
   run({10'000}, 1s);
   const std::uint64_t before = node.client.stats().calls;
   EXPECT_GT(run({10'000}, 2s)[0], 950);
@@ -112,7 +112,8 @@ TEST_P(Sharing, NoIntervalHoldsMoreThanTheLimitAllowsInATenthOfASecondLonger) {
   std::vector<std::int64_t> totals{0};  // by the end of each 10 ms
   for (int slot = 0; slot < 400; ++slot) {
     totals.push_back(totals.back());
-    for (Node& node : nodes) totals.back() += random() % 8 == 0 ? node.passed(key, 10 << random() % 5) : 0;
+    for (PrefetchingNode& node : nodes)
+      totals.back() += random() % 8 == 0 ? node.passed(key, 10 << random() % 5) : 0;
     clock.advance(10ms);
   }
   EXPECT_GT(totals.back(), GetParam().size() == 10 ? 500 : 2500);

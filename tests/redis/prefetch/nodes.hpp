@@ -25,15 +25,15 @@ struct TestRule {
   ScriptRule script{rule, {}};
 };
 
-struct Node {
-  Node(const std::string& url, ManualClock& clock, NodeId id, std::uint32_t weight)
+struct PrefetchingNode {
+  PrefetchingNode(const std::string& url, ManualClock& clock, NodeId id, std::uint32_t weight)
       : time(&clock),
         script(time, patience, id, "test:"),
         client(url, {.timeout = patience, .log = [](Severity, std::string_view) {}}, script),
         prefetcher(client, time, weight,
                    [this](const ScriptRule&, detail::Fingerprint, std::int64_t count) { spent += count; }) {}
-  Node(const Node&) = delete;
-  ~Node() { client.close(); }
+  PrefetchingNode(const PrefetchingNode&) = delete;
+  ~PrefetchingNode() { client.close(); }
 
   Drawn draw(const Draw& wanted) {
     if (Drawn drawn; prefetcher.try_draw(wanted, drawn)) return drawn;
@@ -81,7 +81,7 @@ struct Node {
 
 class Nodes : public ::testing::Test {
  protected:
-  Node& add_node(std::uint32_t weight = 1) {
+  PrefetchingNode& add_node(std::uint32_t weight = 1) {
     return nodes.emplace_back(server.url(), clock, nodes.size() + 1, weight);
   }
 
@@ -92,7 +92,7 @@ class Nodes : public ::testing::Test {
   weir::testing::RedisServer server;
   ManualClock clock{Time{std::chrono::days{20'000}}};
   std::deque<TestRule> rules;
-  std::deque<Node> nodes;
+  std::deque<PrefetchingNode> nodes;
 };
 
 /// One of each kind that can be prefetched, and a bucket that holds only 10 ms of its rate.

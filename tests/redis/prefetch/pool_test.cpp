@@ -27,7 +27,7 @@ class Prefetch : public Nodes {
     node.run(step);
   }
 
-  Node& node = add_node();
+  PrefetchingNode& node = add_node();
 };
 
 TEST_F(Prefetch, AColdKeyTakesOnlyItsCost) {
@@ -203,7 +203,7 @@ TEST_F(Prefetch, ThreadsOnTwoNodesAdmitExactlyTheLimit) {
     });
   }
   threads.clear();
-  for (Node& each : nodes) each.prefetcher.return_all();
+  for (PrefetchingNode& each : nodes) each.prefetcher.return_all();
   EXPECT_EQ(passed + std::min(nodes[1].left_in_redis(key), nodes[0].left_in_redis(key)), 5000);
   EXPECT_GE(passed, 4990);
 }

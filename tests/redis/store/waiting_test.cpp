@@ -54,7 +54,10 @@ class Waiting : public Fleet {
 
 TEST_F(Waiting, CallersWhoComeTogetherAreServedInOrderOrToldAtOnce) {
   Member& node = join(token_bucket(5, 1s));
-  for (int caller = 0; caller < 100; ++caller) start(node, std::to_string(caller), 10s);
+  {
+    const Batch together;
+    for (int caller = 0; caller < 100; ++caller) start(node, std::to_string(caller), 10s);
+  }
   settle();
   ASSERT_EQ(ended.size(), 5U + 45U);
   EXPECT_EQ(ended[5], "55 rate");
