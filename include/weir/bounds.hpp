@@ -20,6 +20,6 @@ inline constexpr std::size_t max_name = 128;       ///< bytes in the name of a p
 inline constexpr std::size_t max_value = 4096;     ///< bytes in an attribute's value or an id
 
 inline constexpr std::size_t max_items = 32;                 ///< in one call
-inline constexpr std::size_t max_item_algorithms = 100'000;  ///< different ones that an engine has been given
+inline constexpr std::size_t max_item_algorithms = 100'000;  ///< different ones of each kind, for a store
 
 }  // namespace weir::bounds

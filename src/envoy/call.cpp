@@ -74,7 +74,17 @@ void Call::start(const Query& query, Duration max_delay) {
   if (domain == domains.imported->domains.end()) return;
   const std::span<const Item> items = descriptors_.prepare(query, domain->second, answer_);
   if (items.empty()) return take_statement({});
-  await(statement_, service_->engine().async_submit(items), &Call::take_statement);
+  try {
+    await(statement_, service_->engine().async_submit(items), &Call::take_statement);
+  } catch (const StoreFull& full) {
+    refuse(full);
+  }
+}
+
+void Call::refuse(const Error& cause) {
+  service_->warn(cause.what());
+  answer_.over = true;
+  std::ranges::fill(answer_.statuses, Status{.over = true});
 }
 
 const Answer& Call::answer() const {
@@ -90,10 +100,19 @@ void Call::ask_policy(const Query& query, const PolicyOutline& policy, Duration 
     throw NeedsRelease("policy " + quote(query.domain) +
                        " has a concurrency limit, and Envoy never says when a request ends");
   }
+  if (std::ranges::any_of(query.descriptors, &Descriptor::negative))
+    throw BadRequest("a policy takes no negative hits");
+  try {
+    put_to_policy(query, policy, max_delay);
+  } catch (const BadRequest& error) {
+    refuse(error);  // a client could otherwise pass every limit by leaving out a header
+  }
+}
+
+void Call::put_to_policy(const Query& query, const PolicyOutline& policy, Duration max_delay) {
   Request request{.policy = query.domain};
   std::optional<std::int64_t> usage;
   for (const Descriptor& descriptor : query.descriptors) {
-    if (descriptor.negative) throw BadRequest("a policy takes no negative hits");
     add_attributes(descriptor, policy, request.attrs);
     if (descriptor.hits) usage = std::max(usage.value_or(0), query.cost_of(descriptor));
   }

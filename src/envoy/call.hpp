@@ -41,6 +41,8 @@ class Call {
 
  private:
   void ask_policy(const Query& query, const PolicyOutline& policy, Duration max_delay);
+  void put_to_policy(const Query& query, const PolicyOutline& policy, Duration max_delay);
+  void refuse(const Error& cause);
   void take_statement(Statement statement);
   void take_permit(Permit permit);
   void take_look(Decision decision);

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -33,15 +34,23 @@ struct Domains {
 /// Envoy's rate limit service: an engine, and the domains that it answers for. Thread-safe.
 class Service {
  public:
-  Service(Engine& engine, Domains domains) : engine_(&engine) { publish(std::move(domains)); }
+  /// `warn` is told, on any thread, why a query that could not be decided was refused.
+  Service(Engine& engine, Domains domains, std::function<void(std::string_view)> warn = nullptr)
+      : engine_(&engine), warn_(std::move(warn)) {
+    publish(std::move(domains));
+  }
 
   void publish(Domains domains);
   /// The result lasts until this thread asks again.
   [[nodiscard]] const Domains& domains() const;
   [[nodiscard]] Engine& engine() const { return *engine_; }
+  void warn(std::string_view cause) const {
+    if (warn_) warn_(cause);
+  }
 
  private:
   Engine* engine_;
+  std::function<void(std::string_view)> warn_;
   mutable std::mutex mutex_;
   Domains domains_;
   std::atomic<std::uint64_t> edition_ = 0;

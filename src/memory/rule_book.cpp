@@ -123,11 +123,12 @@ const Rule& RuleBook::intern(const RuleSpec& spec, const Hasher& hasher) {
     return entry.second->spec.algorithm == spec.algorithm && entry.second->spec.limit == spec.limit;
   });
   if (known != last) return *known->second;
-  if (interned_ == bounds::max_item_algorithms) {
-    throw StoreFull("calls have brought " + std::to_string(interned_) +
+  std::size_t& interned = interned_[spec.algorithm.kind()];
+  if (interned == bounds::max_item_algorithms) {
+    throw StoreFull("calls have brought " + std::to_string(interned) +
                     " different limits, which is the most until a restart");
   }
-  ++interned_;
+  ++interned;
   return add(spec, hasher);
 }
 

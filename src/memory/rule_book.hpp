@@ -58,7 +58,7 @@ class RuleBook {
   std::vector<std::vector<const Rule*>> indexes_;  ///< outgrown ones stay, since a reader may be in one
   std::vector<Rule*> in_force_;
   std::multimap<std::uint64_t, const Rule*> items_;
-  std::size_t interned_ = 0;  ///< since this process began
+  std::map<Algorithm::Kind, std::size_t> interned_;  ///< since this process began
 };
 
 }  // namespace weir::detail

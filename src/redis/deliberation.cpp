@@ -233,7 +233,7 @@ void Deliberation::note_answer(Fate fate) {
     if (charged) part.standing_after = reading.standing_after(part.rule(), step_.at, part.claim.cost);
     if (!charged && !part.finding->passes()) {
       node_.refusals.note(part.name.text, part.claim, reading, step_.at, asked_at_);
-    } else if (part.first_in_line) {
+    } else if (charged || part.first_in_line) {
       node_.refusals.forget(part.name.text);
     }
   }

@@ -43,7 +43,7 @@ std::optional<detail::Finding> Refusals::find(std::string_view key, const detail
 }
 
 void Refusals::forget(std::string_view key) {
-  if (!on()) return;
+  if (latest_.load(std::memory_order_relaxed) < 0) return;
   const detail::Fingerprint name = hasher_(key);
   Place& place = place_of(name);
   const std::lock_guard lock(place);

@@ -29,6 +29,15 @@ Path Path::split_first(std::string_view encoded) {
   return path;
 }
 
+Path Path::unresolved(std::string_view encoded) {
+  Path path;
+  while (!encoded.empty()) {
+    std::string segment = percent_decoded(take_segment(encoded));
+    if (!segment.empty() && segment != ".") path.segments_.push_back(std::move(segment));
+  }
+  return path;
+}
+
 void Path::add(std::string segment) {
   if (segment == "..") {
     climbed_ = true;

@@ -13,6 +13,8 @@ class Path {
   static Path decoded_first(std::string_view encoded);
   /// As a server reads it that splits first, so that a segment may hold a slash.
   static Path split_first(std::string_view encoded);
+  /// The same, but with each `..` left in as a segment.
+  static Path unresolved(std::string_view encoded);
 
   [[nodiscard]] const std::vector<std::string>& segments() const { return segments_; }
   /// Whether it had a `..`.

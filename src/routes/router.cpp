@@ -16,6 +16,14 @@ const PathPattern* pattern_for(const Route& route, const Path& path) {
   return found == route.paths.end() ? nullptr : &*found;
 }
 
+bool limits(const Route* route) { return route != nullptr && !route->policy.empty(); }
+
+bool reads_path(const Route& route) {
+  return std::ranges::any_of(route.attrs, [](const RouteAttribute& attribute) {
+    return attribute.source.kind == Kind::path || attribute.source.kind == Kind::segment;
+  });
+}
+
 /// A visit in normal form.
 class Reader {
  public:
@@ -26,23 +34,12 @@ class Reader {
         host_(normal_host(visit.host)),
         path_(Path::decoded_first(uri_.path)) {}
 
-  /// Servers differ on whether an escaped slash parts segments, so neither reading may slip past a route.
+  /// Some applications leave `..` as it is, so it cannot lead out of every limit.
   const Route* choose(std::span<const Route> routes) {
-    const Route* usual = first_match(routes, path_);
-    if (uri_.path.find_first_of("%\\") == std::string_view::npos) return usual;
-    Path other_path = Path::split_first(uri_.path);
-    const Route* other = first_match(routes, other_path);
-    if (other == nullptr || other == usual || (usual != nullptr && path_.climbed())) return usual;
-    if (usual != nullptr) {
-      // The earlier route may be taken only as a special case of the later.
-      const Route& later = *std::max(usual, other);
-      if (pattern_for(later, path_) == nullptr || pattern_for(later, other_path) == nullptr) {
-        throw BadRequest("the path can be read in two ways");
-      }
-      if (usual < other) return usual;
-    }
-    path_ = std::move(other_path);
-    return other;
+    const Route* resolved = choose_resolved(routes);
+    if (limits(resolved) || !path_.climbed()) return resolved;
+    path_ = Path::unresolved(uri_.path);
+    return first_match(routes, path_);
   }
 
   [[nodiscard]] std::string value(const Route& route, const Source& source) const {
@@ -69,6 +66,28 @@ class Reader {
   }
 
  private:
+  /// Servers differ on whether an escaped slash parts segments, so neither reading may slip past a route.
+  const Route* choose_resolved(std::span<const Route> routes) {
+    const Route* usual = first_match(routes, path_);
+    if (uri_.path.find_first_of("%\\") == std::string_view::npos) return usual;
+    Path other_path = Path::split_first(uri_.path);
+    if (other_path.segments() == path_.segments()) return usual;
+    const Route* other = first_match(routes, other_path);
+    const bool climbed = path_.climbed() || other_path.climbed();
+    if (other == nullptr || (climbed && !limits(other))) return usual;
+    if (other == usual && !(climbed && reads_path(*usual))) return usual;
+    if (usual != nullptr && (limits(usual) || !climbed)) {
+      // The earlier route may be taken only as a special case of the later.
+      const Route& later = *std::max(usual, other);
+      if (other == usual || pattern_for(later, path_) == nullptr || pattern_for(later, other_path) == nullptr) {
+        throw BadRequest("the path can be read in two ways");
+      }
+      if (usual < other) return usual;
+    }
+    path_ = std::move(other_path);
+    return other;
+  }
+
   [[nodiscard]] const Route* first_match(std::span<const Route> routes, const Path& path) const {
     const auto is_method = [&](const std::string& name) { return name == method(); };
     const auto is_host = [&](const std::string& glob) { return detail::glob_matches(glob, host()); };
@@ -99,7 +118,7 @@ class Reader {
 std::optional<Routed> Router::route(const Visit& visit) const {
   Reader reader(visit);
   const Route* route = reader.choose(routes);
-  if (route == nullptr || route->policy.empty()) return std::nullopt;
+  if (!limits(route)) return std::nullopt;
   Routed routed{route, {}};
   routed.values.reserve(route->attrs.size());
   for (const RouteAttribute& attribute : route->attrs) {

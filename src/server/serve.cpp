@@ -63,6 +63,11 @@ std::vector<http::Metric> redis_metrics(const RedisStats& stats) {
           {"weir_remembered_refusals_total", "Refusals repeated without asking Redis.", stats.remembered}};
 }
 
+void warn_of_undecided(std::string_view cause) {
+  thread_local log::Throttle throttle;
+  if (throttle.due()) log::warn("a call from Envoy was answered OVER_LIMIT, because " + std::string(cause));
+}
+
 class Server {
  public:
   explicit Server(const ServeOptions& options)
@@ -76,7 +81,7 @@ class Server {
         grpc_(access_.door("grpc", options.grpc)),
         storage_(options, rules_.first_rules(), http_ ? http_->address.text() : "off"),
         engine_(rules_.first_rules().policies, storage_.store(), options.engine),
-        envoy_(engine_, envoy_files_.domains()),
+        envoy_(engine_, envoy_files_.domains(), warn_of_undecided),
         housekeeper_(storage_, options.save_every) {}
 
   int run(const Signals& signals) {

@@ -64,7 +64,7 @@ std::string subject(const std::string& policy, const Answer& answer) {
 
 std::string refusal(const std::string& policy, const Answer& answer) {
   std::string text = "refused by " + subject(policy, answer) + " (" + answer.reason + ")";
-  if (answer.reason == "never") text += "; the cost is above the limit's size";
+  if (answer.reason == "never") text += "; the limit is smaller than the cost, so no wait can help";
   if (answer.retry_after > 0s) text += "; try again in " + rough(answer.retry_after);
   return text;
 }

@@ -74,6 +74,13 @@ TEST(Routes, AnEscapedSlashSlipsPastNoRoute) {
                  {{"/u/a%2Fb", "keyed a/b"}, {"/u%2Fa", "keyed a"}});
   expect_targets("- {path: /*, policy: none}\n- {path: /api/**, policy: a}",
                  {{"/api%2Fx", "the path can be read in two ways"}});
+  expect_targets("- {path: /health, policy: none}\n- {path: ['/u/{k}', '/files/{k}/**'], policy: keyed}",
+                 {{"/u/al;%2F..%2F..%2Fhealth", "keyed al"},
+                  {"/u/al%2F..%2F..%2Fhealth", "keyed al/../../health"},
+                  {"/u/al;%2F..%2Fbo", "the path can be read in two ways"},
+                  {"/files/al/../../x", "keyed al"},
+                  {"/files/al/%2e%2e/%2e%2e/health", "keyed al"},
+                  {"/u/al/../bo", "keyed bo"}});
 }
 
 TEST(Routes, MethodsAndHosts) {

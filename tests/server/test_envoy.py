@@ -142,8 +142,8 @@ class Policies(EnvoyTest):
         self.assertIn(retry_after(refused), range(3500, 3601))
         self.assertEqual(ask("user=mallory", domain="api"), "over: over")
         self.assertEqual(ask("user=" + "x" * 5000, domain="api"), "ok: ok 2")
-        self.assert_fails(Status.INVALID_ARGUMENT, '"user" is missing', ask, "ip=1", domain="api")
-        self.assert_fails(Status.INVALID_ARGUMENT, "two values", ask, "user=a", "user=b", domain="api")
+        self.assertEqual(ask("ip=1", domain="api"), "over: over")
+        self.assertEqual(ask("user=c", "user=d", domain="api"), "over: over over")
         self.assert_fails(Status.FAILED_PRECONDITION, "concurrency", ask, "a=1", domain="slot")
 
     def test_usage_reported_afterwards_counts(self):

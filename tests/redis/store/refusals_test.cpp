@@ -45,6 +45,7 @@ TEST_F(Refusals, OnlyThatKeyAndThatCostOrMore) {
   EXPECT_EQ(node.ask(by_user("a", 11)), never());
   EXPECT_EQ(node.ask(by_user("b", 6)), allowed());
   EXPECT_EQ(node.ask(by_user("a", 4)), allowed());
+  EXPECT_EQ(node.ask(by_user("a", 7)), too_fast().leaving(0));
 }
 
 TEST_F(Refusals, ReleaseResetAndReloadEndThem) {
