@@ -15,7 +15,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from http_bench import Server, free_port, running
+from harness import free_port, running
+from http_bench import Server
 
 RATIO_GOAL = 4
 P99_GOAL_US = 2000

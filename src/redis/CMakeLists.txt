@@ -3,6 +3,7 @@ add_library(weir_redis STATIC
   catalog.cpp
   conclusion.cpp
   deliberation.cpp
+  granting.cpp
   grants.cpp
   heartbeat.cpp
   issued.cpp
@@ -13,6 +14,7 @@ add_library(weir_redis STATIC
   permits.cpp
   records.cpp
   refusals.cpp
+  repeats.cpp
   store.cpp
   tickets.cpp
   tickets_in_outage.cpp)

@@ -68,16 +68,20 @@ void Deliberation::plan(const Request& request) {
   if (refundable_) policy_ = request.policy;
   if (id_) digest_ = digest_of(request, terms_);
 
-  // A limit on everyone goes last, so that a client whom its own limit refuses costs the others nothing.
+  order_tags();
+  const bool files = holds_ && terms_.holder == detail::Holder::ticket;
+  if (tags_.empty() && (files || id_)) tags_.push_back(node_.names.tag_for(id_ ? digest_ : policy_));
+  if (holds_) ticket_ = node_.names.new_ticket(tags_.empty() ? 0 : tags_[tags_.size() - 1]);
+}
+
+/// A limit on everyone goes last, so that a client whom its own limit refuses costs the others nothing.
+void Deliberation::order_tags() {
   for (const bool keyed : {true, false}) {
     for (const Part& part : parts_) {
       const bool due = part.place == Place::redis && part.rule().spec.sharing.per.empty() != keyed;
       if (due && std::ranges::count(tags_, part.name.tag) == 0) tags_.push_back(part.name.tag);
     }
   }
-  const bool files = holds_ && terms_.holder == detail::Holder::ticket;
-  if (tags_.empty() && (files || id_)) tags_.push_back(node_.names.tag_for(id_ ? digest_ : policy_));
-  if (holds_) ticket_ = node_.names.new_ticket(tags_.empty() ? 0 : tags_[tags_.size() - 1]);
 }
 
 void Deliberation::begin() {

@@ -62,6 +62,7 @@ class Deliberation final : public detail::Inquiry {
   // deliberation.cpp: asking.
 
   void plan(const Request& request);
+  void order_tags();
   [[nodiscard]] Place place_for(const SharedRule& rule) const;
   bool refused_lately();
   [[nodiscard]] bool can_refuse_alone() const;
@@ -81,15 +82,21 @@ class Deliberation final : public detail::Inquiry {
   void conclude();
   void note_setback(const detail::Judgement& judgement);
   void weigh(detail::Judgement& judgement) const;
+  void give_back();
+  void review_places();
+
+  // granting.cpp: keeping a grant.
+
   bool grant(detail::Judgement& judgement);
   bool record_here(detail::Transcript& transcript);
   void hand_over(detail::Holder holder, detail::Grant* local);
+
+  // repeats.cpp: requests with an id.
+
   void remember();
   bool recall_here();
   void recall(std::string_view memo);
   void answer_again(const detail::Ruling& first, std::string_view limit);
-  void give_back();
-  void review_places();
   [[nodiscard]] const SharedRule* rule_named(std::string_view limit) const;
 
   /// A waiter that is first for several keys keeps its place for each until it has them all.

@@ -99,7 +99,9 @@ bool LocalShare::examine(std::span<const Claim> claims, const detail::Terms& ter
 
 void LocalShare::release_set_aside(std::span<const Claim> claims) {
   for (const Claim& claim : claims) {
-    if ((set_aside_[claim.key] -= claim.cost) == 0) set_aside_.erase(claim.key);
+    const auto entry = set_aside_.find(claim.key);
+    entry->second -= claim.cost;
+    if (entry->second == 0) set_aside_.erase(entry);
   }
 }
 

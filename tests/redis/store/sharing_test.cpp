@@ -33,7 +33,7 @@ TEST_F(Sharing, ThreadsOnSeveralNodesAdmitExactlyTheLimit) {
   std::atomic<int> admitted{0};
   for (int node = 0; node < 3; ++node) join(limits);
   {
-    std::vector<std::jthread> threads;
+    std::deque<std::jthread> threads;
     for (int caller = 0; caller < 12; ++caller) {
       threads.emplace_back(
           [&, caller] { admitted += members[caller % 3].admits(60, by_user(std::to_string(caller % 4))); });
@@ -288,7 +288,7 @@ TEST(Spanning, PolicyOverSeveralSlotsGivesBackAndReportsTheLongestWait) {
   }
   std::atomic<int> admitted{0};
   {
-    std::vector<std::jthread> threads;
+    std::deque<std::jthread> threads;
     for (int caller = 0; caller < 4; ++caller) {
       threads.emplace_back([&, caller] {
         for (int user = 0; user < 60; ++user)
