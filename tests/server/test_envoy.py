@@ -143,7 +143,7 @@ class Policies(EnvoyTest):
         self.assertEqual(ask("user=mallory", domain="api"), "over: over")
         self.assertEqual(ask("user=" + "x" * 5000, domain="api"), "ok: ok 2")
         self.assertEqual(ask("ip=1", domain="api"), "over: over")
-        self.assertEqual(ask("user=c", "user=d", domain="api"), "over: over over")
+        self.assertEqual(ask("user=c", "user=d", domain="api"), "over: over, over")
         self.assert_fails(Status.FAILED_PRECONDITION, "concurrency", ask, "a=1", domain="slot")
 
     def test_usage_reported_afterwards_counts(self):
