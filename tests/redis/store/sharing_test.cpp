@@ -228,8 +228,8 @@ TEST_F(Sharing, BatchHoldsUpNeitherAWaitNorTheStoresEnd) {
 }
 
 TEST_F(Sharing, ForkedChildHasItsOwnConnectionAndTickets) {
-#ifdef __SANITIZE_THREAD__
-  GTEST_SKIP() << "ThreadSanitizer lets no forked child start a thread";
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+  GTEST_SKIP() << "the sanitizers' own locks do not survive a fork with threads";
 #endif
   Member& node = join({{"tokens", token_bucket(100, 1h)}, {"slots", concurrency(3)}});
   Permit parents = node.engine.try_acquire({"p"});
