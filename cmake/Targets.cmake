@@ -31,3 +31,10 @@ function(weir_test name)
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 endfunction()
+
+# For files on a hot path. In one large unit the compiler inlines less, which costs pipelined HTTP a seventh.
+function(weir_optimise_alone)
+  if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+    set_source_files_properties(${ARGV} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
+endfunction()

@@ -40,6 +40,8 @@ add_library(weir_server STATIC
   unsent_tickets.cpp)
 add_subdirectory(resp)
 weir_defaults(weir_server)
+weir_optimise_alone(connection.cpp http/answers.cpp http/api.cpp http/batch_job.cpp http/http_session.cpp
+  http/parser.cpp http/reply.cpp http/target.cpp)
 target_include_directories(weir_server SYSTEM PRIVATE ${WEIR_NGHTTP2_INCLUDE_DIR})
 target_link_libraries(weir_server PUBLIC weir_envoy PRIVATE ${WEIR_NGHTTP2_LIBRARY})
 target_link_libraries(weir_server
