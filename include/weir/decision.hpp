@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "weir/algorithm.hpp"
 #include "weir/clock.hpp"
@@ -18,6 +19,7 @@ enum class Reason : std::uint8_t {
   rate,  ///< too fast
   busy,  ///< no slot
   blocked,
+  breaker_open,
   overload,    ///< no room for another key or waiter
   store_down,  ///< the store is away, and the policy does not go on without it
   cancelled    ///< the wait was stopped
@@ -60,12 +62,14 @@ struct Ruling {
   Reason reason = Reason::none;
   bool paced = false;
   bool degraded = false;
+  std::uint32_t shadow = 0;  ///< a bit for each of `shadow_names` that would have refused
   const LimitInfo* limit = nullptr;
   std::int64_t remaining = 0;
   Duration retry_after{};
   Duration reset_after{};
   Duration delay{};
   Ticket ticket{};
+  const std::string* shadow_names = nullptr;
 };
 
 /// For writing an answer in place. Copying one that was just written field by field stalls the CPU.
@@ -91,7 +95,8 @@ class Decision {
   /// Until that limit is wholly unused again. Zero for concurrency.
   [[nodiscard]] Duration reset_after() const { return ruling_.reset_after; }
 
-  /// Until the same request passes, given no other traffic. Zero unless the reason is `rate` or `paused`.
+  /// Until the same request passes, given no other traffic. Zero unless the reason is `rate` or `paused`,
+  /// or `breaker_open`, for which it is the time until a probe may go.
   [[nodiscard]] Duration retry_after() const { return ruling_.retry_after; }
 
   /// Whether a leaky bucket or a reservation admitted this, so that delay() applies.
@@ -102,6 +107,10 @@ class Decision {
   /// Whether this was decided without the store, as `on_store_failure` says.
   [[nodiscard]] bool degraded() const { return ruling_.degraded; }
 
+  /// The shadow limits that would have refused this. They last as long as the engine.
+  [[nodiscard]] std::vector<std::string_view> shadow() const;
+  [[nodiscard]] bool shadowed() const { return ruling_.shadow != 0; }
+
   /// Empty unless Engine::decide left something to finish.
   [[nodiscard]] Ticket ticket() const { return ruling_.ticket; }
 
@@ -111,6 +120,11 @@ class Decision {
 };
 
 inline detail::Ruling& detail::ruling_of(Decision& decision) { return decision.ruling_; }
+
+/// Whether a request that got this answer could still pass within `wait`.
+inline bool worth_waiting(const Decision& decision, Duration wait) {
+  return wait > Duration::zero() && can_wait_for(decision.reason()) && decision.retry_after() <= wait;
+}
 
 /// Thrown by calls that have no other way to say no: acquire() with no deadline, and a guard with no fallback.
 class Refused : public Error {

@@ -1,16 +1,20 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "weir/decision.hpp"
+#include "weir/explanation.hpp"
 #include "weir/item.hpp"
 #include "weir/later.hpp"
 #include "weir/permit.hpp"
 #include "weir/policy.hpp"
 #include "weir/request.hpp"
+#include "weir/stats.hpp"
 #include "weir/store.hpp"
 #include "weir/wait.hpp"
 
@@ -22,6 +26,11 @@ class EngineCore;
 
 struct EngineOptions {
   std::size_t max_waiters = 100'000;  ///< one more is refused as `overload`
+  /// Makes a meter for each adaptive rate.
+  std::function<LoadMeter()> load = system_load;
+  /// Sees requests with their last answers, on any thread: all of them while they are few, and under load a random
+  /// sample, in which each stands for `weight`. It must not call the engine.
+  std::function<void(const Request&, const Decision&, std::uint64_t weight)> watch{};
 };
 
 /// Decides requests by named policies. Thread-safe. A request that cannot be decided throws BadRequest.
@@ -76,6 +85,9 @@ class Engine {
   // The same calls for an event loop. The request is checked and copied before they return.
 
   Later<Permit> async_reserve(const Request& request, Duration max_delay = forever);
+  /// async_reserve, with a delay of at most `wait` unless that is zero, for a caller who goes on to async_decide if
+  /// the answer is worth_waiting() for. Such an answer is left out of stats(), so that the request counts once.
+  Later<Permit> async_first_try(const Request& request, Duration wait);
   Later<bool> async_release(Ticket ticket, const Settlement& settlement = {});
   Later<bool> async_renew(Ticket ticket);
   Later<Decision> async_peek(const Request& request);
@@ -93,6 +105,10 @@ class Engine {
   Later<bool> async_forget(std::string_view space, std::string_view key);
 
   [[nodiscard]] std::size_t waiters() const;
+  [[nodiscard]] EngineStats stats() const;
+  /// Which limits and overrides a request meets, and how each of its keys stands. It charges nothing, and waits
+  /// for a shared store.
+  [[nodiscard]] Explanation explain(const Request& request);
 
  private:
   std::unique_ptr<detail::EngineCore> core_;

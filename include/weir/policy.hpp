@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "weir/algorithm.hpp"
+#include "weir/protection.hpp"
+#include "weir/schedule.hpp"
 
 namespace weir {
 
@@ -24,6 +27,16 @@ using Condition = std::vector<Match>;
 struct Override {
   Condition when;
   Algorithm algorithm;
+  std::optional<Schedule> during{};
+  /// A part of the keys, the same on every node. The samples of one limit do not overlap.
+  std::optional<Portion> sample{};
+  std::string name{};  ///< under which its requests are counted; a sample needs one
+};
+
+/// The parts of a limit that lower priorities cannot use. They add up: `low` is kept out of both.
+struct Reserve {
+  Portion high{};
+  Portion normal{};
 };
 
 /// What a limit does with a request that lacks one of its `per` attributes.
@@ -57,6 +70,11 @@ struct Limit {
   Scope scope = Scope::shared;
   /// Takes permits from a shared store in batches. For a token bucket or a window.
   bool prefetch = false;
+  std::optional<Schedule> during{};
+  /// Counts, and reports what it would refuse, but refuses and delays nothing.
+  bool shadow = false;
+  Reserve reserve{};
+  std::optional<Adaptive> adaptive{};
 
   /// Throws InvalidRule.
   void validate() const;
@@ -69,6 +87,7 @@ struct Policy {
   std::vector<Condition> exempt{};  ///< any one lets the request pass uncounted
   std::vector<Condition> block{};   ///< any one refuses it, even if it is exempt
   OnStoreFailure on_store_failure = OnStoreFailure::local;
+  std::optional<Breaker> breaker{};
 
   /// Throws InvalidRule.
   void validate() const;

@@ -9,8 +9,10 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "weir/clock.hpp"
+#include "weir/stats.hpp"
 #include "weir/store.hpp"
 
 namespace weir {
@@ -59,6 +61,16 @@ struct RedisStats {
   std::uint64_t degraded = 0;    ///< answers given without Redis
   std::uint64_t remembered = 0;  ///< refusals repeated without asking
   MemoryStats memory{};          ///< what this node keeps itself
+  Histogram latency{};           ///< of the calls that were answered
+  Duration degraded_time{};      ///< for which some primary has been unreachable
+};
+
+/// A node that uses the same Redis and prefix.
+struct RedisNode {
+  std::string name;
+  std::uint32_t weight = 1;
+  double share = 1;  ///< of each limit, while Redis is away
+  bool self = false;
 };
 
 /// A store on Redis 6.2 or later, or Valkey. Thread-safe. It runs threads of its own, and survives a fork.
@@ -72,6 +84,8 @@ class RedisStore : public Store {
   static void validate(std::string_view url, const RedisOptions& options = {});
 
   [[nodiscard]] RedisStats stats() const;
+  /// As of the last heartbeat.
+  [[nodiscard]] std::vector<RedisNode> nodes() const;
 
  private:
   [[nodiscard]] detail::RedisBackend& redis() const;

@@ -53,6 +53,8 @@ struct Settlement {
   Costs costs{};
   /// The work never began, so all is refunded but a leaky bucket's turn, which later requests are already behind.
   bool unused = false;
+  /// What a breaker and an adaptive limit take as the call's latency, in place of the time since the grant.
+  std::optional<Duration> latency{};
 };
 
 /// Whether `word` belongs to the request itself (`cost`, `wait`, ...), and so cannot name an attribute.

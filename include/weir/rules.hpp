@@ -18,6 +18,9 @@ namespace weir {
 namespace routes {
 struct Router;
 }
+namespace rules {
+struct Alerts;
+}
 
 struct Rules {
   std::vector<Policy> policies;
@@ -27,6 +30,8 @@ struct Rules {
   RedisOptions redis;
   /// What `routes:` and `trusted_proxies:` say, for the server.
   std::shared_ptr<const routes::Router> router;
+  /// What `alerts:` says, for the server.
+  std::shared_ptr<const rules::Alerts> alerts;
 
   /// Where `store:` and `redis:` stand, as "FILE:LINE", for messages. Empty if the file has no such key.
   std::string store_origin;

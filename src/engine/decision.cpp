@@ -1,6 +1,7 @@
 #include "weir/decision.hpp"
 
 #include <array>
+#include <bit>
 #include <charconv>
 
 #include "text/words.hpp"
@@ -32,9 +33,16 @@ std::string describe(const Decision& decision) {
 }  // namespace
 
 std::string_view to_string(Reason reason) {
-  constexpr std::array<std::string_view, 9> names{"none",    "never",    "paused",     "rate",     "busy",
-                                                  "blocked", "overload", "store_down", "cancelled"};
+  constexpr std::array<std::string_view, 10> names{
+      "none", "never", "paused", "rate", "busy", "blocked", "breaker_open", "overload", "store_down", "cancelled"};
   return names.at(static_cast<std::size_t>(reason));
+}
+
+std::vector<std::string_view> Decision::shadow() const {
+  std::vector<std::string_view> names;
+  for (std::uint32_t rest = ruling_.shadow; rest != 0; rest &= rest - 1)
+    names.emplace_back(ruling_.shadow_names[std::countr_zero(rest)]);
+  return names;
 }
 
 std::string Ticket::text() const {

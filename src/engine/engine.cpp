@@ -120,6 +120,13 @@ Later<Permit> Engine::async_reserve(const Request& request, Duration max_delay) 
   return Later<Permit>(core_->inquire(request, detail::to_reserve(max_delay), false));
 }
 
+Later<Permit> Engine::async_first_try(const Request& request, Duration wait) {
+  return async_reserve(request, wait > Duration::zero() ? wait : forever);
+}
+EngineStats Engine::stats() const { return {}; }
+Explanation Engine::explain(const Request& /*request*/) { return {}; }
+LoadMeter system_load() { return {}; }
+
 Decision Engine::decide(const Request& request) { return decision_now(*core_, request, detail::to_decide); }
 Decision Engine::peek(const Request& request) { return decision_now(*core_, request, detail::to_peek); }
 Decision Engine::charge(const Request& request) { return decision_now(*core_, request, detail::to_charge); }

@@ -3,16 +3,9 @@
 #include <utility>
 
 namespace weir::server {
-namespace {
-
-bool worth_queueing(const Decision& decision, Duration wait) {
-  return wait > Duration::zero() && can_wait_for(decision.reason()) && decision.retry_after() <= wait;
-}
-
-}  // namespace
 
 bool Acquirer::is_final(const Decision& decision, Duration wait) {
-  return decision.delay() == Duration::zero() && !worth_queueing(decision, wait);
+  return decision.delay() == Duration::zero() && !worth_waiting(decision, wait);
 }
 
 Acquirer::Acquirer(Link& link, UnsentTickets& unsent, Engine& engine, const Request& request, Duration wait,
@@ -35,7 +28,7 @@ void Acquirer::take_first_try() {
   stage_ = Stage::done;
   try {
     permit_ = std::move(first_try_).get();
-    if (worth_queueing(permit_, wait_)) return queue();
+    if (worth_waiting(permit_, wait_)) return queue();
     const Duration delay = std::exchange(detail::ruling_of(permit_).delay, Duration::zero());
     if (delay > Duration::zero()) sit_out(delay);
   } catch (const std::exception&) {

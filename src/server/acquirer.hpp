@@ -20,7 +20,7 @@ class Acquirer {
   using Stage = Job::Stage;
 
   static Later<Permit> try_first(Engine& engine, const Request& request, Duration wait) {
-    return engine.async_reserve(request, wait > Duration::zero() ? wait : forever);
+    return engine.async_first_try(request, wait);
   }
   /// Whether this answer to a first try is the last.
   static bool is_final(const Decision& decision, Duration wait);

@@ -67,6 +67,7 @@ Status status_of(const Decision& decision) {
       return Status::ok;
     case Reason::blocked:
       return Status::forbidden;
+    case Reason::breaker_open:
     case Reason::overload:
     case Reason::store_down:
     case Reason::cancelled:
@@ -125,7 +126,7 @@ std::int64_t retry_seconds(const Decision& decision) {
 void append_limit_headers(std::string& out, const Decision& decision) {
   const Reason reason = decision.reason();
   const bool retry = reason == Reason::rate || reason == Reason::paused || reason == Reason::overload ||
-                     reason == Reason::store_down;
+                     reason == Reason::store_down || reason == Reason::breaker_open;
   const std::int64_t retry_after = retry_seconds(decision);
   if (retry) {
     out += "Retry-After: ";
