@@ -69,6 +69,7 @@ if(WEIR_BUILD_REDIS)
 endif()
 
 if(WEIR_BUILD_SERVER)
+  add_subdirectory(web)
   add_subdirectory(wire)
   add_subdirectory(envoy)
   add_subdirectory(replay)

@@ -3,6 +3,8 @@
 # Redis runs the whole script on each call, and making a function takes time. So a module's code runs only when
 # use() first names it. `run` is what main.lua shares with the modules.
 
+include(${CMAKE_CURRENT_LIST_DIR}/../../../cmake/Embed.cmake)
+
 function(append_code file)
   file(READ ${file} code)
   string(REGEX REPLACE "\n *(--[^\n]*)?" "\n" code "\n${code}")
@@ -25,4 +27,5 @@ if not module then module = build(name) loaded[name] = module end
 return module
 end]])
 append_code(${MAIN})
-file(WRITE ${OUTPUT} "R\"lua(${script})lua\"\n")
+weir_literal(literal "${script}")
+file(WRITE ${OUTPUT} "${literal}\n")
