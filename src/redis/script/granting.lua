@@ -31,10 +31,11 @@ local function grant(wants, tenant, go_at, no_debt)
 end
 
 local function recall(wants, memo)
+  local readings = deciding.readings()
   for index = 1, wants do
     if deciding.calls[index] ~= '' then use('queue').leave(cells[index]) end
   end
-  return RECALLED .. pack('<I4', #memo.body) .. memo.body
+  return RECALLED .. pack('<I4', #memo.body) .. memo.body .. readings
 end
 
 -- `wants` is how many there are in hand, or false if one is spoiled.

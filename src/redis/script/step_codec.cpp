@@ -107,6 +107,7 @@ int read(Decide& step, ByteReader& in) {
     ByteReader memo(in.text());
     step.recalled_go_at = memo.number();
     step.recalled = memo.rest();
+    read_readings(step, in);
     return 0;
   }
   const int passed = in.byte();

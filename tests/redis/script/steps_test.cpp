@@ -69,6 +69,8 @@ TEST_F(Steps, MemoIsRecalledForAMinute) {
   EXPECT_EQ(node.run(step).recalled, "first");
   EXPECT_EQ(node.run(step).recalled_go_at, micros(1001h));
   EXPECT_EQ(remaining(queue), 8);
+  const Decide repeat = node.run(step);
+  EXPECT_EQ(repeat.wants[0].reading.standing(queue.rule->rule(), repeat.at).remaining, 8);
 
   Remember remember;
   remember.memo = {"memo", std::string("a\0b", 3)};
