@@ -9,6 +9,7 @@ add_library(weir_core STATIC
   algorithms/slots.cpp
   algorithms/warm_up.cpp
   engine/acquisition.cpp
+  engine/counters.cpp
   engine/decision.cpp
   engine/engine.cpp
   engine/hasher.cpp
