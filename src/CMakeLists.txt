@@ -10,8 +10,10 @@ add_library(weir_core STATIC
   algorithms/warm_up.cpp
   engine/acquisition.cpp
   engine/counters.cpp
+  engine/circuit.cpp
   engine/decision.cpp
   engine/engine.cpp
+  engine/estimators.cpp
   engine/hasher.cpp
   engine/later.cpp
   engine/matcher.cpp
@@ -19,6 +21,7 @@ add_library(weir_core STATIC
   engine/policy_set.cpp
   engine/request_checks.cpp
   engine/rule.cpp
+  engine/schedule.cpp
   engine/submission.cpp
   engine/wait_room.cpp
   engine/waiter.cpp
@@ -42,6 +45,7 @@ add_library(weir_core STATIC
   memory/table.cpp
   memory/tickets.cpp
   memory/transaction.cpp
+  system/load.cpp
   system/small_heap.cpp
   system/system_time.cpp
   system/timeline.cpp

@@ -125,7 +125,6 @@ Later<Permit> Engine::async_first_try(const Request& request, Duration wait) {
 }
 EngineStats Engine::stats() const { return {}; }
 Explanation Engine::explain(const Request& /*request*/) { return {}; }
-LoadMeter system_load() { return {}; }
 
 Decision Engine::decide(const Request& request) { return decision_now(*core_, request, detail::to_decide); }
 Decision Engine::peek(const Request& request) { return decision_now(*core_, request, detail::to_peek); }

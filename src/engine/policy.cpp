@@ -62,15 +62,96 @@ void check_prefetch(const Limit& limit) {
   }
 }
 
+void check_overrides(const Limit& limit) {
+  std::set<std::string_view> names;
+  std::int64_t sampled = 0;
+  for (const Override& override : limit.overrides) {
+    if (override.when.empty() && !override.during && !override.sample) {
+      throw InvalidRule("an override needs `when`, `during` or `sample`, or it would match every request");
+    }
+    check_condition(override.when);
+    override.algorithm.inheriting(limit.algorithm).validate();
+    if (!override.name.empty()) {
+      check_name("an override", override.name);
+      if (override.name == "default") throw InvalidRule("\"default\" names the requests that meet no override");
+      if (!names.insert(override.name).second) throw InvalidRule("two overrides are named " + quote(override.name));
+    }
+    if (!override.sample) continue;
+    if (limit.per.empty()) throw InvalidRule("`sample` picks some of a limit's keys, so the limit needs `per`");
+    if (override.name.empty()) throw InvalidRule("`sample` needs a `name`, under which its requests are counted");
+    if (*override.sample < percent(0) || override.sample->millionths > Portion::whole - sampled) {
+      throw InvalidRule("the samples of one limit must add up to between 0% and 100%");
+    }
+    sampled += override.sample->millionths;
+  }
+}
+
+void check_reserve(const Limit& limit) {
+  const auto [high, normal] = limit.reserve;
+  if (high == Portion{} && normal == Portion{}) return;
+  if (high < Portion{} || normal < Portion{} || high.millionths >= Portion::whole - normal.millionths) {
+    throw InvalidRule("the parts of `reserve` must add up to less than 100%");
+  }
+  if (any_algorithm(limit, [](const Algorithm& algorithm) { return algorithm.kind() == Kind::warm_up; })) {
+    throw InvalidRule("warm_up spaces calls one by one, so it has nothing to `reserve`");
+  }
+  const auto lacks_queue = [](const Algorithm& algorithm) {
+    return algorithm.kind() == Kind::leaky_bucket && algorithm.options().queue.value_or(0) == 0;
+  };
+  if (any_algorithm(limit, lacks_queue)) {
+    throw InvalidRule("on a leaky bucket, `reserve` keeps places in the queue, so it needs `queue`");
+  }
+}
+
+void check_load_steps(const Adaptive& adaptive) {
+  if (adaptive.every < bounds::min_period || adaptive.every > bounds::max_period) {
+    throw InvalidRule("`every` must be from 1 ms to 366 days");
+  }
+  if (adaptive.low < percent(0) || adaptive.low > adaptive.high || adaptive.high > percent(100)) {
+    throw InvalidRule("`low` and `high` must be from 0% to 100%, and `low` no more than `high`");
+  }
+  if (adaptive.down <= percent(0) || adaptive.down >= percent(100)) {
+    throw InvalidRule("`down` multiplies the rate, so it must be above 0% and below 100%, such as 80%");
+  }
+  if (adaptive.up <= percent(100) || adaptive.up > percent(1000)) {
+    throw InvalidRule("`up` multiplies the rate, so it must be above 100% and at most 1000%, such as 120%");
+  }
+}
+
+void check_adaptive(const Limit& limit) {
+  if (!limit.overrides.empty()) throw InvalidRule("an adaptive limit sets its own count, so it takes no overrides");
+  if (limit.prefetch) throw InvalidRule("an adaptive limit is counted on each node, so it has nothing to prefetch");
+  if (limit.shadow) throw InvalidRule("an adaptive limit learns by refusing, so it cannot be a `shadow`");
+
+  const Algorithm& algorithm = limit.algorithm;
+  const std::int64_t floor = limit.adaptive->floor;
+  const std::int64_t ceiling = limit.adaptive->ceiling.value_or(algorithm.count());
+  if (floor < 1) throw InvalidRule("`floor` must be 1 or more");
+  if (floor > algorithm.count() || algorithm.count() > ceiling) {
+    throw InvalidRule("the limit starts at " + std::to_string(algorithm.count()) +
+                      ", which must be from its floor (" + std::to_string(floor) + ") to its ceiling (" +
+                      std::to_string(ceiling) + ")");
+  }
+  for (const std::int64_t count : {floor, ceiling}) {
+    try {
+      Algorithm(algorithm.kind(), count, algorithm.period()).inheriting(algorithm).validate();
+    } catch (const InvalidRule& error) {
+      throw InvalidRule((count == floor ? "at its floor, " : "at its ceiling, ") + std::string(error.what()));
+    }
+  }
+  if (algorithm.kind() != Kind::concurrency) return check_load_steps(*limit.adaptive);
+  if (!limit.per.empty()) throw InvalidRule("adaptive slots follow one back end's latency, so they take no `per`");
+}
+
 void check_queue_beside_window(const std::vector<Limit>& limits) {
   const auto queues = [](const Algorithm& algorithm) { return algorithm.options().queue.value_or(0) > 0; };
   const auto slides = [](const Algorithm& algorithm) {
     return algorithm.kind() == Algorithm::Kind::sliding_window;
   };
   for (const Limit& queue : limits) {
-    if (!any_algorithm(queue, queues)) continue;
+    if (queue.shadow || !any_algorithm(queue, queues)) continue;
     for (const Limit& window : limits) {
-      if (&window == &queue || !any_algorithm(window, slides)) continue;
+      if (&window == &queue || window.shadow || !any_algorithm(window, slides)) continue;
       throw InvalidRule("the queue of " + quote(queue.name) +
                         " would let calls leave in a bunch that the sliding window " + quote(window.name) +
                         " forbids; remove `queue` and have callers use `wait`");
@@ -96,16 +177,21 @@ void Limit::validate() const {
     if (std::ranges::count(per, attribute) > 1) throw InvalidRule("`per` names " + quote(attribute) + " twice");
   }
   check_condition(when);
-  for (const Override& override : overrides) {
-    check_needed_condition("an override", override.when);
-    override.algorithm.inheriting(algorithm).validate();
-  }
+  check_overrides(*this);
+  check_reserve(*this);
+  if (adaptive) check_adaptive(*this);
   if (prefetch) check_prefetch(*this);
 }
 
 void Policy::validate() const {
   check_name("a policy", name);
-  if (limits.empty() || limits.size() > bounds::max_limits) {
+  if (breaker) {
+    breaker->validate();
+    if (limits.size() >= bounds::max_limits) {
+      throw InvalidRule("policy " + quote(name) + " has a breaker, so it takes at most " +
+                        std::to_string(bounds::max_limits - 1) + " limits");
+    }
+  } else if (limits.empty() || limits.size() > bounds::max_limits) {
     throw InvalidRule("policy " + quote(name) + " needs from 1 to " + std::to_string(bounds::max_limits) +
                       " limits");
   }
