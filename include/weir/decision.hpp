@@ -31,6 +31,11 @@ constexpr bool can_wait_for(Reason reason) {
   return reason == Reason::rate || reason == Reason::paused || reason == Reason::busy;
 }
 
+/// Whether a refusal for this reason says when to try again.
+constexpr bool has_retry_time(Reason reason) {
+  return reason == Reason::rate || reason == Reason::paused || reason == Reason::breaker_open;
+}
+
 /// Names something to finish: a slot to free or a cost to settle. It cannot be guessed.
 struct Ticket {
   std::uint64_t low = 0;
@@ -130,7 +135,7 @@ inline bool worth_waiting(const Decision& decision, Duration wait) {
 class Refused : public Error {
  public:
   explicit Refused(const Decision& decision);
-  /// Throws TooFast, Busy or, for the other reasons, Refused.
+  /// Throws TooFast, Busy, BreakerOpen or, for the other reasons, Refused.
   [[noreturn]] static void raise(const Decision& decision);
 
   [[nodiscard]] Reason reason() const { return reason_; }
@@ -142,6 +147,11 @@ class Refused : public Error {
 };
 
 class TooFast : public Refused {
+ public:
+  using Refused::Refused;
+};
+
+class BreakerOpen : public Refused {
  public:
   using Refused::Refused;
 };

@@ -107,6 +107,7 @@ void add_client_commands(CLI::App& app, std::vector<std::string> to_run, int& ex
   const ClientCommand release(app, "release", "End a ticket, and free its slots", shell::release, exit_code);
   release.add_ticket();
   release.add("--outcome", "ok|failed|ignored", release.given->outcome, "How the work went [ok]");
+  release.add("--latency", "TIME", release.given->latency, "How long it took [the time since the grant]");
   release.add("--cost", "N", release.given->cost, "The real cost, in place of the estimate; 0 cancels it");
 
   ClientCommand(app, "renew", "Give a ticket its life again", shell::renew, exit_code).add_ticket();

@@ -67,6 +67,7 @@ Refused::Refused(const Decision& decision)
 void Refused::raise(const Decision& decision) {
   if (decision.reason() == Reason::rate) throw TooFast(decision);
   if (decision.reason() == Reason::busy) throw Busy(decision);
+  if (decision.reason() == Reason::breaker_open) throw BreakerOpen(decision);
   throw Refused(decision);
 }
 

@@ -98,7 +98,7 @@ void Call::take_statement(Statement statement) { descriptors_.conclude(statement
 void Call::ask_policy(const Query& query, const PolicyOutline& policy, Duration max_delay) {
   if (policy.needs_release) {
     throw NeedsRelease("policy " + quote(query.domain) +
-                       " has a concurrency limit, and Envoy never says when a request ends");
+                       " has a concurrency limit or a breaker, and Envoy never says when a request ends");
   }
   if (std::ranges::any_of(query.descriptors, &Descriptor::negative))
     throw BadRequest("a policy takes no negative hits");

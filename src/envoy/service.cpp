@@ -3,27 +3,22 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/needs_release.hpp"
 #include "text/words.hpp"
 
 namespace weir::envoy {
 
-PolicyOutline::PolicyOutline(const Policy& policy) {
+PolicyOutline::PolicyOutline(const Policy& policy)
+    : needs_release(detail::needs_release(policy, [](const Limit& /*limit*/) { return true; })) {
   const auto note_condition = [this](const Condition& condition) {
     for (const Match& match : condition) attributes.push_back(match.attribute);
-  };
-  const auto note_algorithm = [this](const Algorithm& algorithm) {
-    needs_release = needs_release || algorithm.kind() == Algorithm::Kind::concurrency;
   };
   std::ranges::for_each(policy.exempt, note_condition);
   std::ranges::for_each(policy.block, note_condition);
   for (const Limit& limit : policy.limits) {
     attributes.insert(attributes.end(), limit.per.begin(), limit.per.end());
     note_condition(limit.when);
-    note_algorithm(limit.algorithm);
-    for (const Override& override : limit.overrides) {
-      note_condition(override.when);
-      note_algorithm(override.algorithm);
-    }
+    for (const Override& override : limit.overrides) note_condition(override.when);
   }
   std::ranges::sort(attributes);
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "engine/needs_release.hpp"
 #include "engine/request_checks.hpp"
 #include "routes/router.hpp"
 #include "routes/text.hpp"
@@ -119,22 +120,21 @@ std::vector<const Match*> matches_in(const Policy& policy) {
   return matches;
 }
 
-bool holds_slots(const Limit& limit) {
-  const auto is_slots = [](const Algorithm& algorithm) { return algorithm.kind() == Algorithm::Kind::concurrency; };
-  return is_slots(limit.algorithm) || std::ranges::any_of(limit.overrides, is_slots, &Override::algorithm);
-}
-
 /// Gives the route what its policy looks at.
 void bind(const Field& field, const Policy& policy, const Sources& sources, Route& route) {
   const auto supplied = [&](const std::string& name) { return sources.contains(name); };
   std::map<std::string, bool> needed;
+  const auto can_apply = [&](const Limit& limit) {
+    return std::ranges::all_of(limit.when, supplied, &Match::attribute);
+  };
+  route.needs_release = detail::needs_release(policy, can_apply);
   for (const Limit& limit : policy.limits) {
-    if (!std::ranges::all_of(limit.when, supplied, &Match::attribute)) continue;  // it never applies here
-    route.needs_release |= holds_slots(limit);
+    if (!can_apply(limit)) continue;
+    const bool insists = limit.if_missing == IfMissing::error && !limit.shadow;
     for (const std::string& name : limit.per) {
       if (supplied(name)) {
-        needed[name] |= limit.if_missing == IfMissing::error;
-      } else if (limit.if_missing == IfMissing::error) {
+        needed[name] |= insists;
+      } else if (insists) {
         field.fail("the limit " + quote(limit.name) + " of " + quote(policy.name) + " counts by " + quote(name) +
                    ", which this route does not supply; add it, as in attrs: {" + name + ": header.NAME}");
       }

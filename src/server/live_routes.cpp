@@ -35,7 +35,8 @@ std::vector<std::string> route_warnings(const Rules& rules) {
 
 std::string needs_release_message(const std::string& policy) {
   return "forward-auth cannot use the policy " + detail::quote(policy) +
-         ": its concurrency limit needs a release, and a proxy never says when a request ends. That takes a "
+         ": its concurrency limit or breaker needs a release, and a proxy never says when a request ends. That "
+         "takes a "
          "gateway, which this version of weir does not have; acquire and release in the application instead";
 }
 

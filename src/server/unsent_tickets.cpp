@@ -11,6 +11,10 @@ UnsentTickets::~UnsentTickets() {
   }
 }
 
+void UnsentTickets::release(Ticket ticket) {
+  std::ignore = engine_->async_release(ticket, {.outcome = Outcome::ignored});
+}
+
 void UnsentTickets::take_all(UnsentTickets& other) {
   tickets_.insert(tickets_.end(), other.tickets_.begin(), other.tickets_.end());
   other.tickets_.clear();

@@ -162,7 +162,10 @@ int run(const Arguments& arguments) {
 
 int release(const Arguments& arguments) {
   return act_on_ticket("release", arguments,
-                       Query().add_given("outcome", arguments.outcome).add_given("cost", arguments.cost));
+                       Query()
+                           .add_given("outcome", arguments.outcome)
+                           .add_given("latency", arguments.latency)
+                           .add_given("cost", arguments.cost));
 }
 
 int renew(const Arguments& arguments) { return act_on_ticket("renew", arguments, {}); }

@@ -24,6 +24,7 @@ struct Arguments {
 
   std::string ticket;
   std::string outcome;
+  std::string latency;
 };
 
 int acquire(const Arguments& arguments);

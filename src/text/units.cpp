@@ -208,6 +208,17 @@ Rate parse_rate(std::string_view text) {
           .stretch = count.bottom};
 }
 
+Portion parse_percent(std::string_view text) {
+  Scanner scanner(text, "percentage", "20% or 0.5%");
+  const Fraction amount = scanner.number();
+  scanner.expect('%');
+  scanner.expect_end();
+  const Exact scaled = Exact{amount.top} * percent(1).millionths;
+  if (scaled % amount.bottom != 0) scanner.fail("it is finer than 0.0001%");
+  if (scaled / amount.bottom > percent(1000).millionths) scanner.fail("it is too large");
+  return {static_cast<std::int64_t>(scaled / amount.bottom)};
+}
+
 std::size_t parse_bytes(std::string_view text) {
   Scanner scanner(text, "size", "512MiB or 1GB");
   const Fraction amount = scanner.number();

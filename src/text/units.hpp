@@ -9,6 +9,7 @@
 
 #include "weir/algorithm.hpp"
 #include "weir/clock.hpp"
+#include "weir/protection.hpp"
 
 namespace weir::detail {
 
@@ -26,6 +27,9 @@ std::int64_t parse_count(std::string_view text);
 
 /// "10/s", "10/5min", "1000/month". A fractional count stretches the period: "1.5/s" is "3/2s".
 Rate parse_rate(std::string_view text);
+
+/// "20%", "0.5%", up to 1000%.
+Portion parse_percent(std::string_view text);
 
 /// "512MiB", "1.5GB", or a plain number of bytes.
 std::size_t parse_bytes(std::string_view text);

@@ -38,6 +38,15 @@ void append_milliseconds(std::string& out, std::string_view key, Duration length
   append_number(out, std::chrono::ceil<std::chrono::milliseconds>(length).count());
 }
 
+[[gnu::cold]] void append_shadow(std::string& out, const Decision& decision) {
+  out += R"(,"shadow":[)";
+  for (const std::string_view name : decision.shadow()) {
+    append_string(out, name);
+    out += ',';
+  }
+  out.back() = ']';
+}
+
 void close_answer(std::string& out, bool degraded) {
   if (degraded) out += R"(,"degraded":true)";
   out += '}';
@@ -59,7 +68,7 @@ void append_answer(std::string& out, const Decision& decision, std::string_view 
     out += R"(,"remaining":)";
     append_number(out, decision.remaining());
   }
-  if (decision.reason() == Reason::rate || decision.reason() == Reason::paused) {
+  if (has_retry_time(decision.reason())) {
     append_milliseconds(out, R"(,"retry_after_ms":)", decision.retry_after());
   }
   if (decision.limit() != nullptr) append_milliseconds(out, R"(,"reset_after_ms":)", decision.reset_after());
@@ -69,6 +78,7 @@ void append_answer(std::string& out, const Decision& decision, std::string_view 
     append_string(out, ticket);
   }
   if (lease > Duration::zero()) append_milliseconds(out, R"(,"lease_ms":)", lease);
+  if (decision.shadowed()) append_shadow(out, decision);
   close_answer(out, decision.degraded());
 }
 

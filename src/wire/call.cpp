@@ -29,7 +29,8 @@ constexpr unsigned words_of(Op operation) {
   constexpr unsigned acquire = charge | words(hold, priority, id, wait);
   constexpr unsigned reset = words(policy, attrs, limit);
   constexpr std::array by_op{
-      acquire, acquire, charge, reset, reset | words(length), words(ticket, outcome, cost, costs), words(ticket)};
+      acquire,      acquire, charge, reset, reset | words(length), words(ticket, outcome, latency, cost, costs),
+      words(ticket)};
   return by_op[static_cast<std::size_t>(operation)];
 }
 
@@ -156,6 +157,7 @@ void Decoder::set(Word word, std::string_view text) {
     case Word::limit:    call_.limit = text; break;
     case Word::ticket:   call_.ticket = text; break;
     case Word::outcome:  call_.outcome = read_name<Outcome>(word, text, outcome_names); break;
+    case Word::latency:  call_.latency = read_duration(word, text); break;
     case Word::at:       call_.at = text; break;
     case Word::as:       call_.as = text; break;
     case Word::attrs: case Word::costs: case Word::op: break;

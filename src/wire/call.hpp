@@ -29,11 +29,14 @@ struct Call {
   std::string_view limit;
   std::string_view ticket;
   Outcome outcome = Outcome::ok;
+  std::optional<Duration> latency;
   std::string_view at;  ///< as written; empty if not given
   std::string_view as;
 
   [[nodiscard]] Selection selection() const { return {request.policy, request.attrs, limit}; }
-  [[nodiscard]] Settlement settlement() const { return {outcome, request.cost, request.costs}; }
+  [[nodiscard]] Settlement settlement() const {
+    return {.outcome = outcome, .cost = request.cost, .costs = request.costs, .latency = latency};
+  }
   /// A connection's plain acquires and peeks may be on their way to the store together. Anything else goes alone,
   /// so that it sees what came before it and is seen by what follows.
   [[nodiscard]] bool goes_alone() const { return op != Op::peek && (op != Op::acquire || wait > Duration::zero()); }

@@ -23,6 +23,7 @@ enum class Word : std::uint8_t {
   limit,
   ticket,
   outcome,
+  latency,
   op,
   at,
   as
@@ -30,7 +31,7 @@ enum class Word : std::uint8_t {
 
 inline constexpr auto word_names =
     std::to_array<std::string_view>({"policy", "attrs", "cost", "costs", "wait", "hold", "priority", "id", "for",
-                                     "limit", "ticket", "outcome", "op", "at", "as"});
+                                     "limit", "ticket", "outcome", "latency", "op", "at", "as"});
 
 constexpr std::string_view to_string(Word word) { return word_names[static_cast<std::size_t>(word)]; }
 

@@ -3,62 +3,21 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
-#include <initializer_list>
 #include <string>
 #include <vector>
 
+#include "rules/samples.hpp"
 #include "weir/engine.hpp"
 
 namespace weir {
 namespace {
 
 using namespace std::chrono_literals;
+using namespace samples;
 using testing::IsNotSubstring;
 using testing::IsSubstring;
 using Kind = Algorithm::Kind;
 using Strings = std::vector<std::string>;
-
-/// A file whose one limit has `body`, from line 5 on.
-std::string with_limit(const std::string& body) {
-  std::string yaml = "policies:\n  p:\n    limits:\n      a:\n        ";
-  for (const char letter : body) yaml += letter == '\n' ? "\n        " : std::string(1, letter);
-  return yaml + "\n";
-}
-
-/// A file whose one policy has `more` on line 4.
-std::string with_policy(const std::string& more) {
-  return "policies:\n  p:\n    limits: {a: {token_bucket: 1/s}}\n    " + more + "\n";
-}
-
-Limit limit_of(const std::string& body) { return parse_rules(with_limit(body)).policies.at(0).limits.at(0); }
-
-template <class Work>
-std::string error_from(const Work& work) {
-  try {
-    work();
-  } catch (const InvalidRule& error) {
-    return error.what();
-  }
-  return "no error";
-}
-
-std::string error_in(const std::string& yaml) {
-  return error_from([&] { parse_rules(yaml, "f"); });
-}
-
-struct Mistake {
-  std::string yaml;
-  int line;
-  std::string cause;
-};
-
-void expect_errors(std::initializer_list<Mistake> mistakes) {
-  for (const auto& [yaml, line, cause] : mistakes) {
-    const std::string error = error_in(yaml);
-    EXPECT_TRUE(error.starts_with(std::string("f:").append(std::to_string(line)).append(": "))) << error;
-    EXPECT_PRED_FORMAT2(IsSubstring, cause, error) << yaml.substr(0, 200);
-  }
-}
 
 TEST(Rules, ReadsEachAlgorithmAndOption) {
   const Algorithm bucket = limit_of("token_bucket: 10/5s\nburst: 20").algorithm;
@@ -290,16 +249,6 @@ TEST(Rules, BrokenOrHalfWrittenYamlIsRefused) {
       {with_policy("<<: 1"), 4, "takes a map"},
       {"x-a: &a [*a]", 1, "inside its own anchor"},
   });
-}
-
-TEST(Rules, WhatThisVersionLacksIsNeverIgnored) {
-  const std::string cause = "not supported by this version";
-  for (const std::string key : {"shadow", "reserve"}) {
-    expect_errors({{with_limit("token_bucket: 1/s\n" + key + ": x"), 6, cause}});
-  }
-  expect_errors({{with_limit("token_bucket: 1/s\noverrides: [{during: x}]"), 6, cause},
-                 {with_limit("token_bucket: 1/s\noverrides: [{sample: x}]"), 6, cause},
-                 {with_policy("breaker: {}"), 4, cause}});
 }
 
 TEST(Rules, AFilePastALimitOfSizeIsRefused) {

@@ -98,7 +98,7 @@ class ApiSession final : public HttpSession {
     if (alone && !take_turn()) return;
     switch (call.op) {
       case Op::acquire:
-        return acquire(call.request, call.wait, alone, decision_response);
+        return acquire(call.request, call.wait, alone, decision_response, unsent_);
       case Op::peek:
         return peek(call.request, alone);
       case Op::charge:
@@ -127,15 +127,16 @@ class ApiSession final : public HttpSession {
     await(engine_->async_peek(request), respond, alone);
   }
 
-  void acquire(const Request& request, Duration wait, bool alone, DecisionResponder respond) {
+  void acquire(const Request& request, Duration wait, bool alone, DecisionResponder respond,
+               UnsentTickets& tickets) {
     Later<Permit> first_try = Acquirer::try_first(*engine_, request, wait);
     Permit* permit = behind() ? nullptr : first_try.immediate();
     if (permit != nullptr && Acquirer::is_final(*permit, wait)) {
       const Duration lease = permit->ticket() ? engine_->lease_of(request) : Duration{};
-      unsent_.take(*permit, !request.id.empty());
+      tickets.take(*permit, !request.id.empty());
       return reply(respond(*permit, lease));
     }
-    defer(std::make_unique<AcquireJob>(link(), unsent_, *engine_, request, wait, std::move(first_try), respond),
+    defer(std::make_unique<AcquireJob>(link(), tickets, *engine_, request, wait, std::move(first_try), respond),
           alone);
   }
 
@@ -149,7 +150,7 @@ class ApiSession final : public HttpSession {
     const bool alone = wait > Duration::zero();
     if (alone && !take_turn()) return;
     try {
-      acquire(routed->request(), wait, alone, check.responder());
+      acquire(routed->request(), wait, alone, check.responder(), shadow_tickets_);
     } catch (const BadRequest& error) {
       reply(check.undecided(*routed, error));
     }
@@ -181,6 +182,7 @@ class ApiSession final : public HttpSession {
   const envoy::Service* envoy_;
   Scratch* scratch_ = &thread_scratch();
   UnsentTickets unsent_;
+  UnsentTickets shadow_tickets_{*engine_, false};  ///< the only kind that forward-auth can be given
   LiveRoutes::Reader routes_;
   std::optional<routes::Ip> peer_;
 };

@@ -24,10 +24,11 @@ std::optional<Word> find_option(std::string_view text) {
   return std::nullopt;
 }
 
-/// `ticket` and `outcome` can name attributes.
+/// `ticket`, `outcome` and `latency` can name attributes.
 bool ends_pairs(wire::Op op, std::string_view name) {
   const std::optional<Word> option = find_option(name);
-  return option && (wire::takes_ticket(op) || (option != Word::ticket && option != Word::outcome));
+  return option &&
+         (wire::takes_ticket(op) || (option != Word::ticket && option != Word::outcome && option != Word::latency));
 }
 
 [[noreturn]] void throw_no_value(std::string_view name) { throw BadRequest(detail::quote(name) + " has no value"); }
@@ -69,7 +70,8 @@ Words CallReader::read_pairs(wire::Op op, Word list, Words words) {
 }
 
 std::string_view CallReader::with_unit(Word word, std::string_view value) {
-  const bool is_duration = word == Word::wait || word == Word::hold || word == Word::length;
+  const bool is_duration =
+      word == Word::wait || word == Word::hold || word == Word::length || word == Word::latency;
   if (!is_duration || value.empty() || value.find_first_not_of("0123456789.") != value.npos) return value;
   return durations_.emplace_back(value) += "ms";
 }
@@ -77,8 +79,7 @@ std::string_view CallReader::with_unit(Word word, std::string_view value) {
 void write_decision(const Decision& decision, Writer out) {
   const Reason reason = decision.reason();
   const LimitInfo* limit = decision.limit();
-  const bool time_helps = reason == Reason::rate || reason == Reason::paused;
-  const std::int64_t refused_for = time_helps ? whole_milliseconds(decision.retry_after()) : -1;
+  const std::int64_t refused_for = has_retry_time(reason) ? whole_milliseconds(decision.retry_after()) : -1;
   out.array(7).integer(decision.allowed() ? 1 : 0).integer(limit != nullptr ? decision.remaining() : -1);
   out.integer(decision.allowed() ? 0 : refused_for).integer(whole_milliseconds(decision.reset_after()));
   limit != nullptr ? out.text(limit->name) : out.null();
