@@ -42,7 +42,8 @@ RedisOptions store_options(const ServeOptions& options, const Rules& rules) {
   redis.memory.max_bytes = options.max_bytes.value_or(redis.memory.max_bytes);
   redis.weight = options.weight;
   redis.log = [](Severity severity, std::string_view message) {
-    (severity == Severity::info ? log::info : log::warn)(message);
+    // Load can make Redis come and go several times a second.
+    log::write({"redis", severity == Severity::info ? log::Level::info : log::Level::warning, 20}, message);
   };
   return redis;
 }
