@@ -10,15 +10,21 @@ add_library(weir_core STATIC
   algorithms/warm_up.cpp
   engine/acquisition.cpp
   engine/counters.cpp
+  engine/course.cpp
   engine/circuit.cpp
   engine/decision.cpp
   engine/engine.cpp
   engine/estimators.cpp
+  engine/feedback.cpp
   engine/hasher.cpp
   engine/later.cpp
   engine/matcher.cpp
+  engine/onlooker.cpp
   engine/policy.cpp
   engine/policy_set.cpp
+  engine/ready_limit.cpp
+  engine/ready_policy.cpp
+  engine/referral.cpp
   engine/request_checks.cpp
   engine/rule.cpp
   engine/schedule.cpp

@@ -25,7 +25,9 @@ class EngineCore;
 }
 
 struct EngineOptions {
-  std::size_t max_waiters = 100'000;  ///< one more is refused as `overload`
+  /// One more is refused as `overload`, or else the latest of a lower priority is.
+  std::size_t max_waiters = 100'000;
+  bool count = true;  ///< the decisions, for stats()
   /// Makes a meter for each adaptive rate.
   std::function<LoadMeter()> load = system_load;
   /// Sees requests with their last answers, on any thread: all of them while they are few, and under load a random

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -38,25 +39,47 @@ struct Terms {
   Holder holder = Holder::permit;
   bool cancellable = false;  ///< a permit will stand for the grant while its delay is sat out
   bool borrow = false;       ///< see Ask
+  std::uint8_t shadows = 0;  ///< how many claims, at the end, are to delay nothing and show in no answer
   Micros max_delay = 0;      ///< see Ask
   Micros hold = 0;           ///< zero if not asked for
 };
 
+/// Wants to know how a grant ends, so the store keeps it with one. It is destroyed untold if the order is refused
+/// or the lease runs out.
+class Witness {
+ public:
+  virtual ~Witness() = default;
+  virtual void granted(Micros go_at) = 0;
+  virtual void ended(Micros now, const Settlement* settlement) = 0;
+};
+
 struct Order {
+  [[nodiscard]] std::size_t enforced() const { return claims.size() - terms.shadows; }
+
   Terms terms;
   InlineList<Claim, bounds::max_limits> claims{};
   std::optional<Fingerprint> id{};
+  std::shared_ptr<Witness> witness{};
 };
 
 /// What a store keeps of a grant in order to finish it.
 struct Grant;
 
 struct Judgement {
-  Ruling& ruling;            ///< starts as Ruling{}
-  std::size_t deciding = 0;  ///< the claim that `ruling.limit` names
-  Micros recheck = 0;        ///< when a waiter should ask again
-  bool too_late = false;     ///< a leaky bucket's queue is longer than the caller will sit out
-  Grant* grant = nullptr;    ///< for a permit, which must hand it to finish()
+  void start_over() {
+    ruling = {};
+    deciding = 0;
+    recheck = 0;
+    objections = 0;
+    too_late = false;
+  }
+
+  Ruling& ruling;                ///< starts as Ruling{}
+  std::size_t deciding = 0;      ///< the claim that `ruling.limit` names
+  Micros recheck = 0;            ///< when a waiter should ask again
+  std::uint32_t objections = 0;  ///< a bit for each claim that did not pass
+  bool too_late = false;         ///< a leaky bucket's queue is longer than the caller will sit out
+  Grant* grant = nullptr;        ///< for a permit, which must hand it to finish()
 };
 
 /// Where a refused request would wait, and for how long.
@@ -90,7 +113,7 @@ class Backend {
 
   /// Makes `specs` the rules in force, and returns their Rules in the same order.
   virtual std::vector<const Rule*> adopt(std::span<const RuleSpec> specs) = 0;
-  /// The rule for an Item's numbers, which no reload touches. Throws StoreFull.
+  /// The rule for an Item's numbers or an adaptive limit's, which no reload touches. Throws StoreFull.
   virtual const Rule& intern(const RuleSpec& spec) = 0;
 
   virtual SharedBackend* shared() { return nullptr; }

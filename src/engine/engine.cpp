@@ -18,26 +18,66 @@ class PolicyErrand final : public Errand {
     shared = core.shared() != nullptr;
   }
 
+  PolicyErrand(const PolicyErrand&) = delete;
+  PolicyErrand& operator=(const PolicyErrand&) = delete;
+  ~PolicyErrand() override { leave_queue(); }
+
   Attempt attempt(const Seat* seat, Micros max_delay) override {
     Order order{.terms = terms(max_delay)};
     Attempt attempt;
-    const Judgement judgement = core_.acquire(request_.view(), order, attempt.permit, seat);
+    Course course;
+    const Judgement judgement = core_.acquire(request_.view(), order, course, attempt.permit, manner(seat));
     attempt.note(judgement, order.claims);
+    keep(course);
     return attempt;
   }
 
   std::shared_ptr<Inquiry> inquire(const Seat* seat, Micros max_delay) override {
-    return core_.inquire(request_.view(), terms(max_delay), blocking, seat);
+    Course course;
+    std::shared_ptr<Inquiry> inquiry = core_.inquire(request_.view(), terms(max_delay), manner(seat), course);
+    keep(course);
+    return inquiry;
+  }
+
+  void note_queued() override {
+    queue_ = course_.policy->queues;
+    queued_at_ = time.now();
+    ++queue_->waiters;
+  }
+
+  void note_ended(const Decision& decision) override {
+    if (edition_) core_.count(request_.view(), course_, decision);
+    if (!queue_) return;
+    const std::shared_ptr<QueueCounts> queue = leave_queue();
+    const std::lock_guard lock(queue->mutex);
+    queue->waits.add(Duration{time.now() - queued_at_});
   }
 
  private:
   [[nodiscard]] Terms terms(Micros max_delay) const {
     return {.holder = holder_, .cancellable = true, .max_delay = max_delay};
   }
+  [[nodiscard]] Manner manner(const Seat* seat) const {
+    return {.counted = false, .blocking = blocking, .seat = seat};
+  }
+
+  void keep(const Course& course) {
+    course_ = course;
+    edition_ = course.policy->edition->shared_from_this();
+  }
+
+  std::shared_ptr<QueueCounts> leave_queue() {
+    if (queue_) --queue_->waiters;
+    return std::move(queue_);
+  }
 
   EngineCore& core_;
   OwnedRequest request_;
   Holder holder_;
+  Course course_;  ///< of its last try
+  std::shared_ptr<const PolicySet> edition_;
+  std::shared_ptr<QueueCounts> queue_;
+  Micros queued_at_ = 0;
 };
 
 constexpr Terms to_decide{.holder = Holder::ticket, .max_delay = never};
@@ -49,15 +89,31 @@ Terms to_reserve(Duration max_delay) {
       .holder = Holder::ticket, .cancellable = true, .max_delay = std::clamp(max_delay.count(), Micros{0}, never)};
 }
 
-[[gnu::noinline]] Permit await_permit(EngineCore& core, const Request& request, Terms terms) {
-  return blocking([&] { return Later<Permit>(core.inquire(request, terms, true)); });
+std::shared_ptr<Inquiry> inquiry_for(EngineCore& core, const Request& request, Terms terms, Manner manner) {
+  Course course;
+  return core.inquire(request, terms, manner, course);
 }
 
-[[gnu::always_inline]] inline Permit permit_now(EngineCore& core, const Request& request, Terms terms) {
-  Order order{.terms = terms};
-  Permit permit{Ruling{}};
-  core.acquire(request, order, permit);
-  return permit;
+[[gnu::noinline]] Permit await_permit(EngineCore& core, const Request& request, Terms terms,
+                                      Duration patience = {}) {
+  return blocking([&] { return Later<Permit>(inquiry_for(core, request, terms, {patience, true, true})); });
+}
+
+[[gnu::always_inline]] inline Permit permit_now(EngineCore& core, const Request& request, Terms terms,
+                                                Duration patience = {}) {
+  if (core.shared() != nullptr) return await_permit(core, request, terms, patience);
+  return [&] {
+    Order order{.terms = terms};
+    Course course;
+    Permit permit{Ruling{}};
+    core.acquire(request, order, course, permit, {patience});
+    return permit;
+  }();
+}
+
+Later<Permit> permit_later(EngineCore& core, const Request& request, Terms terms, Duration patience = {}) {
+  if (core.shared() != nullptr) return Later<Permit>(inquiry_for(core, request, terms, {patience}));
+  return {std::in_place, [&] { return permit_now(core, request, terms, patience); }};
 }
 
 Decision decision_now(EngineCore& core, const Request& request, Terms terms) {
@@ -65,23 +121,41 @@ Decision decision_now(EngineCore& core, const Request& request, Terms terms) {
 }
 
 Later<Decision> decision_later(EngineCore& core, const Request& request, Terms terms) {
-  if (core.shared() != nullptr) return Later<Decision>(core.inquire(request, terms, false));
+  if (core.shared() != nullptr) return Later<Decision>(inquiry_for(core, request, terms, {}));
   return Later(core.decide(request, terms));
+}
+
+Decision peek_alone(EngineCore& core, const Claim& claim, const Request& request) {
+  Order order{.terms = to_peek, .claims = {claim}};
+  if (core.shared() != nullptr) {
+    return blocking([&] {
+      const Caller caller{true, core.room().count_ahead_now(order.claims, request.priority, nullptr)};
+      const std::shared_ptr<Inquiry> inquiry = core.shared()->prepare(order, request, caller);
+      inquiry->begin();
+      return Later<Decision>(inquiry);
+    });
+  }
+  Decision decision{Ruling{}};
+  Judgement judgement{ruling_of(decision)};
+  const auto lock = core.room().make_way(order.claims, request.priority, nullptr);
+  core.local()->decide(order, judgement);
+  return decision;
 }
 
 }  // namespace
 }  // namespace detail
 
-using detail::await_permit;
 using detail::blocking;
 using detail::Claim;
 using detail::decision_later;
 using detail::decision_now;
 using detail::Holder;
+using detail::peek_alone;
+using detail::permit_later;
 using detail::permit_now;
 
 Engine::Engine(const std::vector<Policy>& policies, Store store, EngineOptions options)
-    : core_(std::make_unique<detail::EngineCore>(std::move(store), options)) {
+    : core_(std::make_unique<detail::EngineCore>(std::move(store), std::move(options))) {
   reload(policies);
 }
 Engine::Engine(Engine&&) noexcept = default;
@@ -90,16 +164,15 @@ Engine::~Engine() = default;
 
 void Engine::reload(const std::vector<Policy>& policies) { core_->reload(policies); }
 
-Permit Engine::try_acquire(const Request& request) {
-  if (core_->shared() != nullptr) return await_permit(*core_, request, {});
-  return permit_now(*core_, request, {});
-}
+Permit Engine::try_acquire(const Request& request) { return permit_now(*core_, request, {}); }
 
 Permit Engine::acquire(const Request& request) { return detail::granted_or_thrown(acquire(request, {})); }
 
 Permit Engine::acquire(const Request& request, const Wait& wait) {
-  return detail::try_then_wait([&] { return try_acquire(request); }, [&] { return async_acquire(request, wait); },
-                               wait);
+  const auto try_now = [&](bool will_wait) {
+    return permit_now(*core_, request, {}, will_wait ? forever : Duration::zero());
+  };
+  return detail::try_then_wait(try_now, [&] { return async_acquire(request, wait); }, wait);
 }
 
 Acquisition Engine::async_acquire(const Request& request, Wait wait) {
@@ -111,20 +184,16 @@ Acquisition Engine::async_decide(const Request& request, Wait wait) {
 }
 
 Permit Engine::reserve(const Request& request, Duration max_delay) {
-  if (core_->shared() != nullptr) return await_permit(*core_, request, detail::to_reserve(max_delay));
   return permit_now(*core_, request, detail::to_reserve(max_delay));
 }
 
 Later<Permit> Engine::async_reserve(const Request& request, Duration max_delay) {
-  if (core_->shared() == nullptr) return {std::in_place, [&] { return reserve(request, max_delay); }};
-  return Later<Permit>(core_->inquire(request, detail::to_reserve(max_delay), false));
+  return permit_later(*core_, request, detail::to_reserve(max_delay));
 }
 
 Later<Permit> Engine::async_first_try(const Request& request, Duration wait) {
-  return async_reserve(request, wait > Duration::zero() ? wait : forever);
+  return permit_later(*core_, request, detail::to_reserve(wait > Duration::zero() ? wait : forever), wait);
 }
-EngineStats Engine::stats() const { return {}; }
-Explanation Engine::explain(const Request& /*request*/) { return {}; }
 
 Decision Engine::decide(const Request& request) { return decision_now(*core_, request, detail::to_decide); }
 Decision Engine::peek(const Request& request) { return decision_now(*core_, request, detail::to_peek); }
@@ -199,5 +268,23 @@ Later<bool> Engine::async_forget(std::string_view space, std::string_view key) {
 }
 
 std::size_t Engine::waiters() const { return core_->room().size(); }
+EngineStats Engine::stats() const { return {core_->policies().stats(), waiters()}; }
+
+Explanation Engine::explain(const Request& request) {
+  std::vector<Claim> claims;
+  Explanation explanation = core_->policies().explain(request, claims);
+  auto claim = claims.begin();
+  bool complete = true;
+  for (LimitExplanation& limit : explanation.limits) {
+    complete = complete && limit.use != LimitExplanation::Use::lacks_attribute;
+    if (limit.use == LimitExplanation::Use::applies) limit.standing = peek_alone(*core_, *claim++, request);
+  }
+  try {
+    explanation.verdict = peek(request);
+  } catch (const BadRequest&) {
+    if (complete) throw;
+  }
+  return explanation;
+}
 
 }  // namespace weir

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/onlooker.hpp"
 #include "engine/policy_set.hpp"
 #include "engine/request_checks.hpp"
 #include "engine/shared_backend.hpp"
@@ -17,6 +18,17 @@
 
 namespace weir::detail {
 
+/// How a request is asked, apart from its terms.
+struct Manner {
+  /// An answer that is worth waiting this long for is not the request's last, and is not counted.
+  Duration patience{};
+  bool counted = true;  ///< here, and not by a waiter
+  bool blocking = false;
+  const Seat* seat = nullptr;
+
+  [[nodiscard]] bool counts(const Decision& answer) const { return counted && !worth_waiting(answer, patience); }
+};
+
 /// Joins an engine's policies, its waiters and its store.
 class EngineCore final : public Issuer {
  public:
@@ -24,12 +36,16 @@ class EngineCore final : public Issuer {
       : store_(std::move(store)),
         shared_(store_.backend().shared()),
         local_(shared_ == nullptr ? static_cast<LocalBackend*>(&store_.backend()) : nullptr),
-        room_(options.max_waiters) {
+        counting_(options.count),
+        onlooker_(options.watch ? std::make_shared<Onlooker>(std::move(options.watch)) : nullptr),
+        room_(options.max_waiters),
+        lineage_{store_.backend(), std::move(options.load)} {
     if (shared_ != nullptr) shared_->serve(room_);
   }
   EngineCore(const EngineCore&) = delete;
   EngineCore& operator=(const EngineCore&) = delete;
   ~EngineCore() {
+    if (onlooker_) onlooker_->dismiss();
     if (shared_ != nullptr) shared_->stop_serving(room_);
   }
 
@@ -42,7 +58,7 @@ class EngineCore final : public Issuer {
 
   void reload(const std::vector<Policy>& policies) {
     const std::lock_guard one_at_a_time(reloading_);
-    auto edition = std::make_shared<const PolicySet>(policies, store_.backend());
+    auto edition = std::make_shared<const PolicySet>(policies, lineage_, current_.load());
     {
       const std::lock_guard lock(publishing_);
       published_.swap(edition);
@@ -62,36 +78,41 @@ class EngineCore final : public Issuer {
     return *kept;
   }
 
-  // For a shared store:
-
-  std::shared_ptr<Inquiry> inquire(const Request& request, Terms terms, bool blocking, const Seat* seat = nullptr) {
-    Order order{.terms = terms};
-    if (!policies().resolve(request, order)) return blocked();
-    return shared_->decide(order, request, {blocking, room_.count_ahead_now(order.claims, request.priority, seat)});
+  /// With a request's last answer.
+  [[gnu::always_inline]] void count(const Request& request, const Course& course, const Decision& answer) {
+    if (counting_) course.count(answer);
+    if (!onlooker_) return;
+    if (const std::uint64_t weight = Onlooker::draw(); weight > 0) onlooker_->show(request, answer, weight);
   }
+
+  // For a shared store (referral.cpp):
+
+  std::shared_ptr<Inquiry> inquire(const Request& request, Terms terms, Manner manner, Course& course);
 
   // For a local store:
 
-  void judge(const Request& request, Order& order, Judgement& judgement, const Seat* seat = nullptr) {
-    if (!policies().resolve(request, order)) {
-      judgement.ruling.reason = Reason::blocked;
-      return;
+  [[gnu::always_inline]] Judgement judge(const Request& request, Order& order, Course& course, Decision& answer,
+                                         Manner manner) {
+    Judgement judgement{ruling_of(answer)};
+    if (policies().resolve(request, order, course, judgement.ruling)) {
+      const auto lock = room_.make_way(order.claims, request.priority, manner.seat);
+      local_->decide(order, judgement);
+      if (!course.policy->plain) reconsider(order, course, judgement);
     }
-    const auto lock = room_.make_way(order.claims, request.priority, seat);
-    local_->decide(order, judgement);
+    if (order.terms.action == Action::acquire && manner.counts(answer)) count(request, course, answer);
+    return judgement;
   }
 
   Decision decide(const Request& request, Terms terms) {
     Order order{.terms = terms};
+    Course course;
     Decision decision{Ruling{}};
-    Judgement judgement{ruling_of(decision)};
-    judge(request, order, judgement);
+    judge(request, order, course, decision, {});
     return decision;
   }
 
-  Judgement acquire(const Request& request, Order& order, Permit& permit, const Seat* seat = nullptr) {
-    Judgement judgement{ruling_of(permit)};
-    judge(request, order, judgement, seat);
+  Judgement acquire(const Request& request, Order& order, Course& course, Permit& permit, Manner manner) {
+    const Judgement judgement = judge(request, order, course, permit, manner);
     if (judgement.grant != nullptr) issue(permit, {.record = judgement.grant});
     // A ticket with an id stays, since its caller may ask for it again.
     if (permit.ticket() && !order.id) issue(permit, {permit.ticket().low, permit.ticket().high});
@@ -117,11 +138,12 @@ class EngineCore final : public Issuer {
   }
 
  private:
-  static std::shared_ptr<Inquiry> blocked() {
-    const auto answer = std::make_shared<Inquiry>();
-    ruling_of(answer->permit).reason = Reason::blocked;
-    answer->keep();
-    return answer;
+  [[gnu::noinline]] void reconsider(Order& order, Course& course, Judgement& judgement) {
+    while (course.drop_shadows(order, judgement.ruling.reason, judgement.objections)) {
+      judgement.start_over();
+      local_->decide(order, judgement);
+    }
+    course.complete(judgement.ruling, judgement.recheck);
   }
 
   static std::size_t next_cache_place() {
@@ -132,9 +154,12 @@ class EngineCore final : public Issuer {
   Store store_;
   SharedBackend* shared_;
   LocalBackend* local_;
+  bool counting_;
+  std::shared_ptr<Onlooker> onlooker_;
   std::size_t cache_place_ = next_cache_place();
   std::atomic<const PolicySet*> current_{nullptr};
   WaitRoom room_;
+  Lineage lineage_;
   std::mutex reloading_;
   std::mutex publishing_;
   std::shared_ptr<const PolicySet> published_;

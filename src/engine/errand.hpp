@@ -28,6 +28,10 @@ class Errand {
   virtual Attempt attempt(const Seat* seat, Micros max_delay) = 0;
   /// In place of attempt() if `shared` is set. The room is not locked.
   virtual std::shared_ptr<Inquiry> inquire(const Seat* /*seat*/, Micros /*max_delay*/) { return nullptr; }
+  /// It has had to stand in a line, for the first time.
+  virtual void note_queued() {}
+  /// With its last answer, unless that was an error.
+  virtual void note_ended(const Decision& /*decision*/) {}
 
   WaitRoom& room;
   const Timeline& time;
@@ -36,12 +40,13 @@ class Errand {
   bool blocking = false;  ///< a thread sleeps until it ends
 };
 
-/// A blocking acquire. Most pass at once, and those allocate nothing.
+/// A blocking acquire. Most pass at once, and those allocate nothing. `try_now` is told whether a wait will follow
+/// a refusal that one could end.
 template <class Try, class Queue>
 Permit try_then_wait(Try try_now, Queue queue, const Wait& wait) {
   if (wait.stop.stop_requested()) return {};
-  Permit permit = try_now();
   const bool can_help = wait.timeout > Duration::zero() || !wait.includes_delay;
+  Permit permit = try_now(can_help);
   if (can_help && can_wait_for(permit.reason())) permit = queue().get();
   return permit;
 }

@@ -11,8 +11,6 @@
 namespace weir::detail {
 namespace {
 
-constexpr Fingerprint missing_value{1, 0};
-
 bool any_matches(const std::vector<Matcher>& matchers, const Attributes& attrs) {
   return !matchers.empty() &&
          std::ranges::any_of(matchers, [&](const Matcher& matcher) { return matcher.matches(attrs); });
@@ -42,66 +40,54 @@ std::vector<std::string_view> names_of(const std::vector<Named>& items) {
   return names;
 }
 
-/// Never 0.
-std::uint64_t hash_of(const Condition& condition, const Hasher& hasher) {
-  std::uint64_t sum = 0;  // in any order
-  for (const Match& match : condition) {
-    for (const std::string& pattern : match.any_of)
-      sum += hasher.join(hasher(match.attribute), hasher(pattern)).low;
+/// False if the breaker is open.
+bool pass_breaker(Order& order, const Course& course, std::uint32_t timed_limits, Ruling& refusal) {
+  const std::shared_ptr<const Feedback>& feedback = course.policy->feedback;
+  const bool acquiring = order.terms.action == Action::acquire;
+  const Micros now = course.at.now;
+  Circuit::Entry entry;
+  if (feedback->breaker)
+    entry = feedback->breaker->locked(
+        [&](Circuit& circuit) { return acquiring ? circuit.enter(now) : circuit.look(now); });
+  if (entry.wait > 0) {
+    refusal.reason = Reason::breaker_open;
+    refusal.retry_after = Duration{entry.wait};
+    return false;
   }
-  return sum | 1U;
+  if (acquiring && (feedback->breaker || timed_limits != 0))
+    order.witness = std::make_shared<Trip>(feedback, timed_limits, now, entry.probe);
+  return true;
 }
 
-void add_specs(const Policy& policy, const Limit& limit, const Hasher& hasher, std::vector<RuleSpec>& specs) {
-  const std::size_t first = specs.size();
-  specs.push_back({policy.name, limit.name, 0, limit.algorithm});
-  for (const Override& override : limit.overrides) {
-    specs.push_back(
-        {policy.name, limit.name, hash_of(override.when, hasher), override.algorithm.inheriting(limit.algorithm)});
-  }
-  const auto slides = [](const RuleSpec& spec) { return spec.algorithm.kind() == Algorithm::Kind::sliding_window; };
-  const std::span added = std::span(specs).subspan(first);
-  Micros keep = 0;
-  for (const RuleSpec& spec : added) keep = std::max(keep, slides(spec) ? effective_period(spec.algorithm) : 0);
-  Sharing sharing{limit.per, limit.scope, limit.prefetch, policy.on_store_failure};
-  std::ranges::sort(sharing.per);
-  for (RuleSpec& spec : added) {
-    spec.keep = slides(spec) ? keep : 0;
-    spec.sharing = sharing;
-  }
+const Rule& rule_for(const RulesByPriority& rules, Priority priority) {
+  return *rules.at(static_cast<std::size_t>(priority));
 }
 
 }  // namespace
 
-PolicySet::PolicySet(const std::vector<Policy>& policies, Backend& backend) : hasher_(backend.hasher()) {
+PolicySet::PolicySet(const std::vector<Policy>& policies, Lineage& lineage, const PolicySet* before)
+    : hasher_(lineage.backend.hasher()), time_(lineage.backend.timeline()) {
   std::vector<RuleSpec> specs;
-  for (const Policy& policy : policies) policies_.push_back(prepare(policy, specs));
+  for (const Policy& policy : policies) {
+    policy.validate();
+    ReadyPolicy& ready = policies_.emplace_back(ReadyPolicy{.name = policy.name, .edition = this});
+    for (const Limit& limit : policy.limits) ready.limits.emplace_back(policy, limit, hasher_, specs);
+    for (const Condition& condition : policy.exempt) ready.exempt.emplace_back(condition);
+    for (const Condition& condition : policy.block) ready.block.emplace_back(condition);
+  }
   index_names();
 
-  const std::vector<const Rule*> rules = backend.adopt(specs);
-  auto next = rules.begin();
-  for (ReadyPolicy& policy : policies_) {
-    for (ReadyLimit& limit : policy.limits) {
-      limit.rule = *next++;
-      for (Variant& override : limit.overrides) override.rule = *next++;
-    }
+  const std::vector<const Rule*> rules = lineage.backend.adopt(specs);
+  const Rule* const* next = rules.data();
+  for (std::size_t index = 0; index < policies.size(); ++index) {
+    ReadyPolicy& policy = policies_[index];
+    for (ReadyLimit& limit : policy.limits) limit.take_rules(next);
+    const ReadyPolicy* old = before == nullptr ? nullptr : before->by_name_[before->place_of(policy.name)];
+    policy.carry_on(policies[index], old, lineage.backend, lineage.new_meter);
+    if (std::ranges::none_of(policy.limits, &ReadyLimit::shadow)) continue;
+    const std::vector<std::string_view> names = names_of(policy.limits);
+    policy.limit_names = lineage.limit_names.emplace(names.begin(), names.end()).first->data();
   }
-}
-
-PolicySet::ReadyPolicy PolicySet::prepare(const Policy& policy, std::vector<RuleSpec>& specs) const {
-  policy.validate();
-  ReadyPolicy ready{.name = policy.name};
-  for (const Limit& limit : policy.limits) {
-    ReadyLimit& added =
-        ready.limits.emplace_back(ReadyLimit{limit.name, limit.per, limit.if_missing, Matcher(limit.when)});
-    added.conditional = !limit.when.empty() || !limit.overrides.empty();
-    std::ranges::sort(added.per);
-    for (const Override& override : limit.overrides) added.overrides.push_back({Matcher(override.when)});
-    add_specs(policy, limit, hasher_, specs);
-  }
-  for (const Condition& condition : policy.exempt) ready.exempt.emplace_back(condition);
-  for (const Condition& condition : policy.block) ready.block.emplace_back(condition);
-  return ready;
 }
 
 void PolicySet::index_names() {
@@ -120,7 +106,7 @@ std::size_t PolicySet::place_of(std::string_view name) const {
   return place;
 }
 
-[[gnu::always_inline]] inline const PolicySet::ReadyPolicy& PolicySet::find(std::string_view name) const {
+[[gnu::always_inline]] inline const ReadyPolicy& PolicySet::find(std::string_view name) const {
   if (policies_.size() <= 8) {  // comparing a few names is quicker than hashing one
     for (const ReadyPolicy& policy : policies_) {
       if (same_name(policy.name, name)) return policy;
@@ -137,16 +123,9 @@ void PolicySet::throw_unknown(std::string_view name) const {
   throw UnknownPolicy("unknown policy " + quote(name) + hint);
 }
 
-void PolicySet::throw_missing(const ReadyLimit& limit, const Attributes& attrs) {
-  const auto missing = std::ranges::find_if(
-      limit.per, [&](const std::string& name) { return find_attribute(attrs, name) == nullptr; });
-  throw BadRequest("attribute " + quote(*missing) + " is missing; limit " + quote(limit.name) + " counts by it");
-}
-
 void PolicySet::check_cost_names(const ReadyPolicy& policy, const Costs& costs) {
   const auto is_rate = [](const ReadyLimit& limit) {
-    return !limit.rule->is_concurrency() ||
-           std::ranges::any_of(limit.overrides, [](const Variant& other) { return !other.rule->is_concurrency(); });
+    return std::ranges::any_of(limit.variants, [](const Variant& each) { return !each.whole().is_concurrency(); });
   };
   InlineList<std::string_view, bounds::max_limits> rate_limits;
   for (const ReadyLimit& limit : policy.limits) {
@@ -155,31 +134,6 @@ void PolicySet::check_cost_names(const ReadyPolicy& policy, const Costs& costs) 
   for (const LimitCost& cost : costs) {
     if (std::ranges::count(rate_limits, cost.limit) == 0) throw_not_a_rate_limit(cost.limit, rate_limits);
   }
-}
-
-const Rule* PolicySet::ReadyLimit::rule_for(const Attributes& attrs) const {
-  if (!when.matches(attrs)) return nullptr;
-  for (const Variant& override : overrides) {
-    if (override.when.matches(attrs)) return override.rule;
-  }
-  return rule;
-}
-
-[[gnu::always_inline]] inline std::optional<Fingerprint> PolicySet::key_of(const ReadyLimit& limit,
-                                                                           const Attributes& attrs) const {
-  if (limit.per.empty()) return Fingerprint{};
-  const Attribute* only = limit.per.size() == 1 ? find_attribute(attrs, limit.per.front()) : nullptr;
-  return only != nullptr ? hasher_(only->value) : joined_key_of(limit, attrs);
-}
-
-std::optional<Fingerprint> PolicySet::joined_key_of(const ReadyLimit& limit, const Attributes& attrs) const {
-  Fingerprint key;
-  for (const std::string& name : limit.per) {
-    const Attribute* attribute = find_attribute(attrs, name);
-    if (attribute == nullptr && limit.if_missing != IfMissing::share) return std::nullopt;
-    key = hasher_.join(key, attribute == nullptr ? missing_value : hasher_(attribute->value));
-  }
-  return key;
 }
 
 /// An id stands for one request only, so that two callers who pick the same id do not share a grant.
@@ -195,10 +149,26 @@ Fingerprint PolicySet::id_of(const Request& request, const Order& order) const {
   return hasher_.join(hasher_.join(hasher_(request.policy), hasher_(request.id)), parts);
 }
 
-bool PolicySet::resolve(const Request& request, Order& order) const {
+[[gnu::always_inline]] inline bool PolicySet::add_claim(const ReadyLimit& limit, const Rule& rule,
+                                                        const Request& request, Order& order) const {
+  const bool charging = order.terms.action == Action::charge;
+  const bool unusual = charging || !request.costs.empty();
+  const std::int64_t cost = unusual ? cost_for(rule, request, charging) : request.cost.value_or(1);
+  if (cost == 0) return false;
+  const std::optional<Fingerprint> key = limit.key_of(request.attrs, hasher_);
+  if (!key) [[unlikely]] {
+    if (limit.if_missing != IfMissing::skip) limit.throw_missing(request.attrs);
+    return false;
+  }
+  order.claims.emplace_back(&rule, *key ^ rule.state_salt, rule.is_concurrency() ? 1 : cost, 0);
+  return true;
+}
+
+bool PolicySet::resolve(const Request& request, Order& order, Course& course, Ruling& refusal) const {
   const ReadyPolicy& policy = find(request.policy);
+  course.policy = &policy;
   check_attributes(request.attrs);
-  const std::int64_t usual_cost = checked_cost(request.cost.value_or(1));
+  checked_cost(request.cost.value_or(1));
   if (!request.costs.empty()) {
     check_costs(request.costs, 1);
     check_cost_names(policy, request.costs);
@@ -206,36 +176,102 @@ bool PolicySet::resolve(const Request& request, Order& order) const {
   if (request.hold) order.terms.hold = checked_micros("hold", *request.hold);
   if (!request.id.empty()) order.id = id_of(request, order);
 
-  const bool charging = order.terms.action == Action::charge;
-  if (!charging && any_matches(policy.block, request.attrs)) return false;
-  if (any_matches(policy.exempt, request.attrs)) return true;
-
-  const bool unusual = charging || !request.costs.empty();
-  for (const ReadyLimit& limit : policy.limits) {
-    const Rule* rule = limit.conditional ? limit.rule_for(request.attrs) : limit.rule;
-    if (rule == nullptr) continue;
-    const std::int64_t cost = unusual ? cost_for(*rule, request, charging) : usual_cost;
-    if (cost == 0) continue;
-    if (const std::optional<Fingerprint> key = key_of(limit, request.attrs)) [[likely]] {
-      order.claims.emplace_back(rule, *key ^ rule->state_salt, rule->is_concurrency() ? 1 : cost, 0);
-    } else if (limit.if_missing != IfMissing::skip) {
-      throw_missing(limit, request.attrs);
-    }
+  if (order.terms.action != Action::charge && any_matches(policy.block, request.attrs)) {
+    refusal.reason = Reason::blocked;
+    return false;
   }
+  if (any_matches(policy.exempt, request.attrs)) return true;
+  if (!policy.plain) return resolve_with_care(request, order, course, refusal);
+  for (const ReadyLimit& limit : policy.limits) add_claim(limit, *limit.rule, request, order);
   if (order.id) check_repeatable(order);
   return true;
 }
 
+[[gnu::noinline]] bool PolicySet::resolve_with_care(const Request& request, Order& order, Course& course,
+                                                    Ruling& refusal) const {
+  const ReadyPolicy& policy = *course.policy;
+  if (policy.timed) course.at = time_.read();
+  const bool charging = order.terms.action == Action::charge;
+  std::uint32_t timed_limits = 0;
+  const auto meet_limits = [&](bool shadows) {
+    for (std::uint32_t index = 0; index < policy.limits.size(); ++index) {
+      const ReadyLimit& limit = policy.limits[index];
+      if (limit.shadow != shadows || limit.use_for(request.attrs, course.at) != LimitExplanation::Use::applies)
+        continue;
+      const std::size_t variant = limit.variant_for(request.attrs, course.at);
+      const Rule& rule =
+          rule_for(limit.rules_of(variant, course.at.now), charging ? Priority::high : request.priority);
+      // See check_repeatable, which a shadow must not trip.
+      if (shadows && rule.is_concurrency() && order.id && order.terms.holder == Holder::permit) continue;
+      if (!add_claim(limit, rule, request, order)) continue;
+      course.met.emplace_back(index, static_cast<std::uint32_t>(variant));
+      if (shadows) ++order.terms.shadows;
+      if (limit.governor && limit.governor->follows_latency()) timed_limits |= 1U << index;
+    }
+  };
+  meet_limits(false);
+  if (policy.limit_names != nullptr) meet_limits(true);
+  if (order.id) check_repeatable(order);
+  return charging || pass_breaker(order, course, timed_limits, refusal);
+}
+
 Duration PolicySet::lease_of(const Request& request) const {
-  const ReadyPolicy& policy = find(request.policy);
   if (request.hold) return *request.hold;
-  Micros shortest = 0;
-  for (const ReadyLimit& limit : policy.limits) {
-    const Rule* rule = limit.rule_for(request.attrs);
-    if (rule == nullptr || !rule->is_concurrency() || !key_of(limit, request.attrs)) continue;
-    shortest = shortest == 0 ? rule->lease : std::min(shortest, rule->lease);
+  std::vector<Claim> claims;
+  const Explanation explanation = explain(request, claims);
+  Micros shortest = never;
+  for (const Claim& claim : claims) {
+    if (claim.rule->is_concurrency()) shortest = std::min(shortest, claim.rule->lease);
   }
-  return Duration{shortest == 0 || any_matches(policy.exempt, request.attrs) ? 0 : shortest};
+  if (shortest == never) shortest = explanation.breaker ? default_lease : 0;
+  return Duration{explanation.exempt ? 0 : shortest};
+}
+
+Explanation PolicySet::explain(const Request& request, std::vector<Claim>& claims) const {
+  using Use = LimitExplanation::Use;
+  const ReadyPolicy& policy = find(request.policy);
+  const Attributes& attrs = request.attrs;
+  check_attributes(attrs);
+  checked_cost(request.cost.value_or(1));
+  check_costs(request.costs, 1);
+  const Moment at = time_.read();
+  Explanation all{any_matches(policy.block, attrs), any_matches(policy.exempt, attrs),
+                  policy.breaker_state(at.now)};
+  for (const ReadyLimit& limit : policy.limits) {
+    LimitExplanation& told = all.limits.emplace_back(
+        LimitExplanation{.name = limit.name, .use = limit.use_for(attrs, at), .shadow = limit.shadow});
+    if (told.use != Use::applies) continue;
+    if (!limit.key_of(attrs, hasher_)) {
+      told.use = Use::lacks_attribute;
+      told.missing = limit.missing_from(attrs);
+      continue;
+    }
+    const std::size_t variant = limit.variant_for(attrs, at);
+    if (variant + 1 < limit.variants.size()) {
+      told.override_index = variant;
+      told.variant = limit.variants[variant].name;
+    }
+    const RulesByPriority& rules = limit.rules_of(variant, at.now);
+    const Rule& rule = rule_for(rules, request.priority);
+    told.algorithm = rules.back()->spec.algorithm;
+    told.withheld = rules.back()->size - rule.size;
+    for (const std::string& name : limit.per) {
+      const Attribute* given = find_attribute(attrs, name);
+      told.key.emplace_back(name, given == nullptr ? "" : given->value);
+    }
+    Order alone{.terms = {.action = Action::peek}};
+    add_claim(limit, rule, request, alone);
+    claims.push_back(alone.claims[0]);
+  }
+  return all;
+}
+
+std::vector<PolicyStats> PolicySet::stats() const {
+  const Micros now = time_.now();
+  std::vector<PolicyStats> all;
+  all.reserve(policies_.size());
+  for (const ReadyPolicy& policy : policies_) all.push_back(policy.stats(now));
+  return all;
 }
 
 std::vector<Claim> PolicySet::select(const Selection& selection) const {
@@ -253,14 +289,14 @@ std::vector<Claim> PolicySet::select(const Selection& selection) const {
   for (const ReadyLimit& limit : policy.limits) {
     const bool implied = limit.per.empty() ? attrs.empty() : std::ranges::all_of(limit.per, given);
     if (named ? limit.name != selection.limit : !implied) continue;
-    const std::optional<Fingerprint> key = key_of(limit, attrs);
-    if (!key) throw_missing(limit, attrs);
+    const std::optional<Fingerprint> key = limit.key_of(attrs, hasher_);
+    if (!key) limit.throw_missing(attrs);
     const auto add = [&](const Rule* rule) {
       const Claim claim{rule, *key ^ rule->state_salt, 0, 0};
       if (std::ranges::count(claims, claim.key, &Claim::key) == 0) claims.push_back(claim);
     };
     add(limit.rule);
-    for (const Variant& override : limit.overrides) add(override.rule);
+    for (const Variant& variant : limit.variants) add(&variant.whole());
   }
   return claims;
 }

@@ -8,7 +8,7 @@ Rule::Rule(RuleSpec from, std::uint32_t number)
     : kernel(make_kernel(from.algorithm, from.keep)),
       size(from.algorithm.size()),
       id(number),
-      lease(from.algorithm.options().lease.value_or(std::chrono::seconds{30}).count()),
+      lease(from.algorithm.options().lease.value_or(Duration{default_lease}).count()),
       info{from.limit, from.algorithm.kind(), from.algorithm.count(),
            from.algorithm.period().unit() == Period::Unit::month ? Duration::zero()
                                                                  : from.algorithm.period().length()},

@@ -12,6 +12,8 @@
 
 namespace weir::detail {
 
+inline constexpr Micros default_lease = 30'000'000;
+
 /// The part of a limit that only a shared store reads.
 struct Sharing {
   std::vector<std::string> per{};  ///< sorted
@@ -24,12 +26,16 @@ struct Sharing {
 
 /// A limit, or one of its overrides, as the rules give it.
 struct RuleSpec {
+  static constexpr std::uint64_t adapted = 2;  ///< the `condition` of a count that an adaptive limit has moved to
+
+  /// Whether no reload touches it.
+  [[nodiscard]] bool is_interned() const { return is_item() || condition == adapted; }
   /// Whether it came with a call. Its `limit` is then the Item's space.
   [[nodiscard]] bool is_item() const { return policy.empty(); }
 
   std::string policy{};
   std::string limit{};
-  std::uint64_t condition = 0;  ///< a hash of an override's `when`; 0 for the limit's own numbers
+  std::uint64_t condition = 0;  ///< an odd hash of what selects an override; 0 for the limit's own numbers
   Algorithm algorithm;
   Micros keep = 0;  ///< see SlidingLog
   Sharing sharing{};

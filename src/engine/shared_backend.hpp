@@ -13,8 +13,12 @@ namespace weir::detail {
 
 class WaitRoom;
 
-/// An order that has been put to a shared store.
+/// An order for a shared store.
 struct Inquiry : Promise {
+  virtual ~Inquiry() = default;
+  /// Puts it to the store.
+  virtual void begin() {}
+
   /// This node's place among those that wait for a key.
   struct Place {
     Fingerprint line;
@@ -24,7 +28,8 @@ struct Inquiry : Promise {
   /// That the order may take, for the lines in which its waiter is the first. A grant gives them up. Set at once.
   std::vector<Place> places;
   Setback setback;
-  bool first_in_line = false;  ///< the order was that of the first waiter for the key which refused it
+  std::uint32_t objections = 0;  ///< see Judgement
+  bool first_in_line = false;    ///< the order was that of the first waiter for the key which refused it
 };
 
 /// What a shared store needs to know of whoever asks.
@@ -42,8 +47,8 @@ class SharedBackend : public Backend {
   virtual void serve(WaitRoom& room) = 0;
   virtual void stop_serving(WaitRoom& room) = 0;
 
-  /// The store issues the permit itself.
-  virtual std::shared_ptr<Inquiry> decide(const Order& order, const Request& request, Caller caller) = 0;
+  /// It has yet to begin. The store issues the permit itself.
+  virtual std::shared_ptr<Inquiry> prepare(const Order& order, const Request& request, Caller caller) = 0;
   virtual Later<bool> release(Ticket ticket, const Settlement& settlement) = 0;
   virtual Later<bool> renew(Ticket ticket) = 0;
   virtual Later<bool> reset(std::span<const Claim> claims, const Attributes& attrs) = 0;

@@ -29,7 +29,9 @@ inline Decision decision_for(const Finding& finding) {
 /// Turns the verdicts of a request's limits, given in the policy's order, into one answer.
 class Tally {
  public:
-  explicit Tally(Judgement& judgement) : judgement_(judgement) {}
+  /// Claims from `enforced` on are of shadow limits.
+  explicit Tally(Judgement& judgement, std::size_t enforced = bounds::max_limits)
+      : judgement_(judgement), enforced_(enforced) {}
 
   [[nodiscard]] bool passed() const { return judgement_.ruling.reason == Reason::none; }
 
@@ -44,7 +46,7 @@ class Tally {
     if (verdict.wait > 0) {
       object(claim, rule.is_concurrency() ? Reason::busy : Reason::rate, verdict.wait);
       judgement_.too_late |= verdict.delay > terms.max_delay;
-    } else if (rule.is_leaky() || terms.borrow) {
+    } else if ((rule.is_leaky() || terms.borrow) && claim < enforced_) {
       paced_ = true;
       delay_ = std::max(delay_, verdict.delay);
     }
@@ -54,7 +56,8 @@ class Tally {
 
   /// For a pass, with the standing of each claim in turn.
   void allow(std::size_t claim, const Rule& rule, Standing standing) {
-    if (claim > 0 && standing.remaining >= judgement_.ruling.remaining) return;
+    const Ruling& ruling = judgement_.ruling;
+    if (claim >= enforced_ || (ruling.limit != nullptr && standing.remaining >= ruling.remaining)) return;
     judgement_.deciding = claim;
     report(rule, standing);
   }
@@ -86,6 +89,7 @@ class Tally {
  private:
   /// Reasons rank in the order of their declaration.
   void object(std::size_t claim, Reason reason, Micros wait) {
+    judgement_.objections |= 1U << claim;
     const Reason so_far = judgement_.ruling.reason;
     const bool timed = reason == Reason::rate || reason == Reason::paused;
     if (timed) longest_timed_ = std::max(longest_timed_, wait);
@@ -97,6 +101,7 @@ class Tally {
   }
 
   Judgement& judgement_;
+  std::size_t enforced_;
   Micros deciding_wait_ = 0;
   Micros longest_timed_ = 0;
   Micros delay_ = 0;

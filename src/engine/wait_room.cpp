@@ -98,9 +98,29 @@ void WaitRoom::call_everyone() {
   }
 }
 
+void WaitRoom::unseat(Seat& seat) {
+  if (const auto chair = std::exchange(seat.chair_, std::nullopt))
+    chairs_.at(static_cast<std::size_t>(seat.priority_)).erase(*chair);
+}
+
+bool WaitRoom::shed_below(Priority priority) {
+  for (std::size_t lower = 0; lower < static_cast<std::size_t>(priority); ++lower) {
+    if (chairs_.at(lower).empty()) continue;
+    Seat& latest = *chairs_.at(lower).back();
+    unseat(latest);
+    latest.call();
+    return true;
+  }
+  return false;
+}
+
+/// A shed waiter counts in size() until it has left, since it may still stand in a line.
 bool WaitRoom::enter(Seat& seat) {
-  if (seat.arrival_ != 0) return true;
-  if (size() >= capacity_) return false;
+  if (seat.arrival_ != 0) return seat.chair_.has_value();
+  const std::size_t seated = chairs_[0].size() + chairs_[1].size() + chairs_[2].size();
+  if (seated >= capacity_ && !shed_below(seat.priority_)) return false;
+  std::list<Seat*>& row = chairs_.at(static_cast<std::size_t>(seat.priority_));
+  seat.chair_ = row.insert(row.end(), &seat);
   if (!line_counts_) line_counts_ = std::make_unique<LineCounts>();
   seat.arrival_ = ++arrivals_;
   ++size_;
@@ -145,6 +165,7 @@ void WaitRoom::leave_line(Seat& seat, Fingerprint key) {
 void WaitRoom::leave(Seat& seat) {
   if (seat.arrival_ == 0) return;
   for (const Fingerprint key : std::exchange(seat.lines_, {})) leave_line(seat, key);
+  unseat(seat);
   seat.arrival_ = 0;
   --size_;
 }

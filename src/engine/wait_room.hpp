@@ -5,9 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -35,6 +37,7 @@ class Seat {
   std::uint64_t arrival_ = 0;       ///< zero outside the room; kept when it changes lines
   std::vector<Fingerprint> lines_;  ///< that it stands in; it is waiting for the last
   std::vector<Fingerprint> left_;
+  std::optional<std::list<Seat*>::iterator> chair_;  ///< nothing once it has been shed
 };
 
 /// Keeps waiters in order. It grants nothing itself: each waiter asks the store on its own thread or executor,
@@ -68,7 +71,9 @@ class WaitRoom {
 
   // With the room locked:
 
-  /// Comes before a waiter asks the store, so that a release just after cannot miss it. False if full.
+  /// Comes before a waiter asks the store, so that a release just after cannot miss it. In a full room it
+  /// takes the place of the latest waiter of the lowest priority below its own. False if there is none, or if it
+  /// has itself been shed.
   bool enter(Seat& seat);
   /// True if the seat is then the first in that line.
   bool stand_in_line(Seat& seat, Fingerprint key, std::int64_t cost);
@@ -102,6 +107,8 @@ class WaitRoom {
   std::unique_lock<std::mutex> count_ahead(std::span<Claim> claims, Priority priority, const Seat* seat);
   void call_first_in_lines(std::span<const Fingerprint> keys);
   void leave_line(Seat& seat, Fingerprint key);
+  bool shed_below(Priority priority);
+  void unseat(Seat& seat);
 
   std::atomic<std::size_t> size_{0};
   std::unique_ptr<LineCounts> line_counts_;  ///< made before the first waiter is counted
@@ -109,6 +116,7 @@ class WaitRoom {
   std::mutex mutex_;
   std::uint64_t arrivals_ = 0;
   std::map<Fingerprint, Line> lines_;
+  std::array<std::list<Seat*>, 3> chairs_;  ///< by priority and arrival
 };
 
 }  // namespace weir::detail

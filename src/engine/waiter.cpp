@@ -40,7 +40,7 @@ void Waiter::abandon() {
   const std::lock_guard lock(mutex_);
   if (stage_ == Stage::delivered) return;
   if (inquiry_) inquiry_->abandon();
-  stand_down();
+  stand_down(Decision());
   permit_.cancel();
 }
 
@@ -63,7 +63,7 @@ void Waiter::resume() {
   if (stage_ == Stage::delivered) return;
   advance();
   if (stage_ != Stage::ended) return;
-  stand_down();
+  stand_down(permit_);
   const Acquisition::Callback done = std::move(done_);
   lock.unlock();
   done(std::move(permit_), error_);
@@ -108,7 +108,10 @@ void Waiter::queue() {
   const auto lock = room.lock();
   const bool newcomer = !seated_;
   seated_ = room.enter(*this);
-  if (!seated_) return conclude(Permit(Ruling{.reason = Reason::overload}));
+  if (!seated_) {
+    room.leave(*this);
+    return conclude(Permit(Ruling{.reason = Reason::overload}));
+  }
   Attempt attempt = errand_->attempt(this, max_delay(now));
   if (!worth_waiting(attempt, now, newcomer)) {
     room.leave(*this);
@@ -117,7 +120,7 @@ void Waiter::queue() {
   }
   // Only the first in a line watches the time. The others sleep until they are called or must give up.
   const bool first = room.stand_in_line(*this, attempt.line, attempt.cost);
-  sleep(now, first ? std::min(attempt.recheck, time_left(now)) : time_left(now));
+  sleep_in_line(now, first ? attempt.recheck : never);
 }
 
 /// The room cannot stay locked while the store answers, so a waiter takes its number first and asks again
@@ -152,10 +155,10 @@ bool Waiter::take_answer(Inquiry& inquiry) {
   const bool worth_it = worth_waiting(attempt, now, asks_ <= 2);
   WaitRoom& room = errand_->room;
   const auto lock = room.lock();
-  if (worth_it && seated_) {
+  if (worth_it && seated_ && room.enter(*this)) {
     const bool first = room.stand_in_line(*this, attempt.line, attempt.cost);
     if (called_ || (first ? !inquiry.first_in_line : asks_ == 1 && deadline_ != never)) return true;
-    sleep(now, first ? std::min(attempt.recheck, time_left(now)) : time_left(now));
+    sleep_in_line(now, first ? attempt.recheck : never);
     return false;
   }
 
@@ -190,14 +193,20 @@ void Waiter::sleep(Micros now, Micros length) {
   }
 }
 
+void Waiter::sleep_in_line(Micros now, Micros at_most) {
+  if (!std::exchange(queued_, true)) errand_->note_queued();
+  sleep(now, std::min(at_most, time_left(now)));
+}
+
 void Waiter::stop_sleeping() {
   errand_->time.disarm(*this);
   if (cancel_timer_) std::exchange(cancel_timer_, nullptr)();
 }
 
 /// After this nothing calls the waiter, and it no longer touches its scheduler.
-void Waiter::stand_down() {
+void Waiter::stand_down(const Decision& last) {
   stage_ = Stage::delivered;
+  if (!error_) errand_->note_ended(last);
   on_stop_.reset();
   if (seated_) {
     const auto lock = errand_->room.lock();

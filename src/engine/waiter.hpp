@@ -43,8 +43,9 @@ class Waiter final : public Seat, public Sleeper, public std::enable_shared_from
   [[nodiscard]] bool worth_waiting(const Attempt& attempt, Micros now, bool newcomer) const;
   void conclude(Permit permit);
   void sleep(Micros now, Micros length);
+  void sleep_in_line(Micros now, Micros at_most);
   void stop_sleeping();
-  void stand_down();
+  void stand_down(const Decision& last);
   [[nodiscard]] Scheduler::Task resumption();
 
   std::mutex mutex_;
@@ -60,6 +61,7 @@ class Waiter final : public Seat, public Sleeper, public std::enable_shared_from
   Stage stage_ = Stage::queueing;
   int asks_ = 0;
   bool seated_ = false;
+  bool queued_ = false;
   Permit permit_;
   std::exception_ptr error_;
 

@@ -124,7 +124,7 @@ Permit KeyedLimiter::acquire(std::string_view key, std::int64_t cost) {
 }
 
 Permit KeyedLimiter::acquire(std::string_view key, std::int64_t cost, const Wait& wait) {
-  return detail::try_then_wait([&] { return try_acquire(key, cost); },
+  return detail::try_then_wait([&](bool /*will_wait*/) { return try_acquire(key, cost); },
                                [&] { return async_acquire(key, cost, wait); }, wait);
 }
 

@@ -92,7 +92,8 @@ Decision Limiter::reserve(std::int64_t cost, Duration max_delay) { return limit_
 Permit Limiter::acquire(std::int64_t cost) { return detail::granted_or_thrown(acquire(cost, {})); }
 
 Permit Limiter::acquire(std::int64_t cost, const Wait& wait) {
-  return detail::try_then_wait([&] { return try_acquire(cost); }, [&] { return async_acquire(cost, wait); }, wait);
+  return detail::try_then_wait([&](bool /*will_wait*/) { return try_acquire(cost); },
+                               [&] { return async_acquire(cost, wait); }, wait);
 }
 
 Acquisition Limiter::async_acquire(std::int64_t cost, Wait wait) {

@@ -19,7 +19,7 @@ class MemoryBackend::Deliberation {
         terms_(order.terms),
         record_(record),
         judgement_(judgement),
-        tally_(judgement),
+        tally_(judgement, order.enforced()),
         transcript_(transcript) {}
 
   /// False if there is no room, and then nothing has changed.
@@ -73,7 +73,7 @@ class MemoryBackend::Deliberation {
     if (terms_.action != Action::peek) commit(transaction, accounts, holder);
     report_grant(accounts);
     if (memo != nullptr && terms_.action != Action::peek) {
-      const Rule* rule = count == 0 ? nullptr : &accounts[judgement_.deciding].rule();
+      const Rule* rule = judgement_.ruling.limit == nullptr ? nullptr : &accounts[judgement_.deciding].rule();
       transaction.change(*memo, [&] { write_memo(memo->cell, judgement_.ruling, rule, at_); });
     }
     return true;
@@ -94,7 +94,7 @@ class MemoryBackend::Deliberation {
   }
 
   [[gnu::noinline]] void note_delay(const Account& account, std::size_t claim) {
-    if (!account.rule().is_leaky() || is_copy(claim)) return;
+    if (!account.rule().is_leaky() || is_copy(claim) || claim >= order_.enforced()) return;
     transcript_->delay = std::max(transcript_->delay, account.plan({.cost = 0, .max_delay = never}).delay);
   }
 
@@ -105,7 +105,7 @@ class MemoryBackend::Deliberation {
     if (transcript_ != nullptr) return transcript_->holder;
     if (!record_ || terms_.action == Action::charge) return std::nullopt;
     const auto takes_slot = [](const Account& account) { return account.rule().is_concurrency(); };
-    if (terms_.hold > 0 || std::ranges::any_of(accounts, takes_slot)) return terms_.holder;
+    if (terms_.hold > 0 || order_.witness || std::ranges::any_of(accounts, takes_slot)) return terms_.holder;
     return terms_.cancellable && tally_.delay() > 0 && !order_.id ? std::optional(Holder::permit) : std::nullopt;
   }
 
@@ -149,6 +149,11 @@ class MemoryBackend::Deliberation {
       grant->receipts.push_back({claim.key, rule.id, claim.cost, mark, life_of(rule)});
       if (rule.is_concurrency()) grant->life = std::max(grant->life, life_of(rule));
     }
+    if (grant != nullptr && order_.witness) [[unlikely]] {
+      grant->witness = order_.witness;
+      grant->witness->granted(at_.now + delay());
+      if (grant->life == 0) grant->life = default_lease;
+    }
     if (ticket_grant_) ticket_expiry_ = at_.now + delay() + grant->life;
     store_.note_change();
   }
@@ -184,9 +189,7 @@ class MemoryBackend::Deliberation {
 void MemoryBackend::decide(const Order& order, Judgement& judgement) {
   if (decide_quickly(order, judgement)) [[likely]]
     return;
-  judgement.ruling = {};
-  judgement.deciding = 0;
-  judgement.too_late = false;
+  judgement.start_over();
   decide_with_room(order, true, judgement);
 }
 

@@ -76,7 +76,7 @@ bool publish(const Draft* first, const Draft* last, auto when_locked) {
 }  // namespace
 
 [[gnu::flatten]] bool MemoryBackend::decide_quickly(const Order& order, Judgement& judgement) {
-  if (order.terms.action != Action::acquire || order.terms.hold != 0 || order.id) return false;
+  if (order.terms.action != Action::acquire || order.terms.hold != 0 || order.id || order.witness) return false;
 
   if (table_.outgrows_cache()) {
     for (const Claim& claim : order.claims) prefetch_probes(table_.page_for(claim.key), claim.key, 0, 3);
@@ -94,7 +94,7 @@ bool publish(const Draft* first, const Draft* last, auto when_locked) {
   }
   const Moment at = time_.read();
 
-  Tally tally(judgement);
+  Tally tally(judgement, order.enforced());
   std::size_t index = 0;
   for (Draft& draft : drafts) {
     const Rule& rule = *draft.claim->rule;

@@ -102,7 +102,7 @@ class MemoryBackend final : public LocalBackend {
   void file_ticket(Ticket ticket, Grant* grant, Micros expiry);
   static Grant* spare_grant();
   void check_cost_names(const Grant& grant, const Costs& costs) const;
-  void settle(const Grant& grant, const Settlement* settlement, Freed& freed);
+  void settle(Grant& grant, const Settlement* settlement, Freed& freed);
 
   Timeline time_;
   Hasher hasher_;

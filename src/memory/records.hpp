@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "engine/backend.hpp"
@@ -31,6 +32,7 @@ struct Grant : small_heap::Resident {
   std::uint64_t resets = 0;  ///< how many resets the store had seen
   Micros life = 0;
   std::vector<Receipt, small_heap::Allocator<Receipt>> receipts;
+  std::shared_ptr<Witness> witness{};  ///< not in a snapshot
 };
 
 /// The first answer to a request with an id.

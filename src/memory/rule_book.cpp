@@ -82,7 +82,7 @@ Rule& RuleBook::add(const RuleSpec& spec, const Hasher& hasher) {
     index_.store(indexes_.emplace_back(std::move(wider)).data(), std::memory_order_release);
   }
   indexes_.back()[id] = &rule;
-  if (spec.is_item()) items_.emplace(rule.state_salt.low + hash_of_numbers(spec.algorithm), &rule);
+  if (spec.is_interned()) items_.emplace(rule.state_salt.low + hash_of_numbers(spec.algorithm), &rule);
   return rule;
 }
 
@@ -120,9 +120,11 @@ const Rule& RuleBook::intern(const RuleSpec& spec, const Hasher& hasher) {
   const std::lock_guard lock(mutex_);
   const auto [first, last] = items_.equal_range(state_salt_of(spec, hasher).low + hash_of_numbers(spec.algorithm));
   const auto known = std::find_if(first, last, [&](const auto& entry) {
-    return entry.second->spec.algorithm == spec.algorithm && entry.second->spec.limit == spec.limit;
+    const RuleSpec& other = entry.second->spec;
+    return other.algorithm == spec.algorithm && other.limit == spec.limit && other.policy == spec.policy;
   });
   if (known != last) return *known->second;
+  if (!spec.is_item()) return add(spec, hasher);  // an adaptive limit has few counts
   std::size_t& interned = interned_[spec.algorithm.kind()];
   if (interned == bounds::max_item_algorithms) {
     throw StoreFull("calls have brought " + std::to_string(interned) +

@@ -106,7 +106,8 @@ void MemoryBackend::check_cost_names(const Grant& grant, const Costs& costs) con
 }
 
 /// Caps do not apply: the cost was incurred, and the grant's own record has just been freed.
-void MemoryBackend::settle(const Grant& grant, const Settlement* settlement, Freed& freed) {
+void MemoryBackend::settle(Grant& grant, const Settlement* settlement, Freed& freed) {
+  if (grant.witness) std::exchange(grant.witness, nullptr)->ended(time_.now(), settlement);
   struct Difference {
     const Receipt* receipt;
     std::int64_t more;

@@ -79,8 +79,8 @@ const SharedRule& Catalog::intern(const detail::RuleSpec& spec) {
   const Rule& base = book_.intern(spec, hasher_);
   const SharedRule*& rule = items_[base.id];
   const RateHistory history{.changes = {}, .in_force = {}, .any_rate = true};
-  if (rule == nullptr)
-    rule = &rules_.emplace_back(base, detail::Sharing{.per = {"key"}}, stem_of(spec), 0, history);
+  const detail::Sharing sharing = spec.is_item() ? detail::Sharing{.per = {"key"}} : spec.sharing;
+  if (rule == nullptr) rule = &rules_.emplace_back(base, sharing, stem_of(spec), 0, history);
   return *rule;
 }
 

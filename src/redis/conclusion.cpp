@@ -21,6 +21,8 @@ void Deliberation::conclude() {
   } else if (!grant(judgement)) {
     ruling.reason = Reason::overload;
   }
+  witness_.reset();
+  objections = judgement.objections;
   ruling.degraded = degraded_ || denied_;
   if (ruling.degraded) ++node_.degraded;
   if (keeps_places()) review_places();
@@ -78,7 +80,7 @@ void Deliberation::review_places() {
 }
 
 void Deliberation::weigh(detail::Judgement& judgement) const {
-  detail::Tally tally(judgement);
+  detail::Tally tally(judgement, enforced());
   for (std::size_t index = 0; index < parts_.size() && terms_.action != Action::charge; ++index) {
     const auto& finding = parts_[index].finding;
     if (!finding) continue;
@@ -92,7 +94,7 @@ void Deliberation::weigh(detail::Judgement& judgement) const {
     const Part& part = parts_[index];
     if (!part.finding) continue;
     const Standing standing = terms_.action == Action::peek ? part.finding->standing : part.standing_after;
-    tally.allow(judgement.ruling.limit == nullptr ? 0 : index, part.rule(), standing);
+    tally.allow(index, part.rule(), standing);
   }
   tally.close();
 }

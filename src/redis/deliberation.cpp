@@ -23,10 +23,16 @@ std::function<void()> withdrawal(Node& node, const SharedRule& rule, const KeyNa
 }  // namespace
 
 Deliberation::Deliberation(Node& node, const detail::Order& order, const Request& request, detail::Caller caller)
-    : node_(node), terms_(order.terms), priority_(request.priority), blocking_(caller.blocking), id_(order.id) {
+    : node_(node),
+      terms_(order.terms),
+      priority_(request.priority),
+      blocking_(caller.blocking),
+      id_(order.id),
+      witness_(order.witness) {
   parts_.reserve(order.claims.size());
   for (const detail::Claim& claim : order.claims) {
     const SharedRule& rule = SharedRule::of(*claim.rule);
+    if (rule.spec.is_interned()) node.local.admit(rule);
     const bool first = (caller.firsts >> parts_.size() & 1U) != 0;
     parts_.push_back(
         {claim, place_for(rule), rule.on_node() ? KeyName{} : node.names.state(rule, request.attrs), first});
@@ -56,7 +62,7 @@ Deliberation::Place Deliberation::place_for(const SharedRule& rule) const {
 
 void Deliberation::plan(const Request& request) {
   bool paces = false;
-  holds_ = acquiring() && terms_.hold > 0;
+  holds_ = acquiring() && (terms_.hold > 0 || witness_);
   for (Part& part : parts_) {
     holds_ = holds_ || (acquiring() && part.rule().is_concurrency());
     paces = paces || part.rule().is_leaky();
@@ -113,7 +119,8 @@ void Deliberation::note(Part& part, const Finding& finding) {
   part.finding = finding;
   if (terms_.action == Action::charge) return;
   refused_ = refused_ || !finding.passes();
-  if (finding.passes() && part.rule().is_leaky()) delay_ = std::max(delay_, finding.verdict.delay);
+  if (finding.passes() && part.rule().is_leaky() && !is_shadow(part))
+    delay_ = std::max(delay_, finding.verdict.delay);
 }
 
 void Deliberation::examine_here(Place place) {
@@ -136,8 +143,8 @@ void Deliberation::examine_here(Place place) {
     part.taken = set_aside;
     note(part, *finding++);
     // Redis might have admitted it, so `never` would be untrue.
-    denied_ = denied_ ||
-              (terms_.action != Action::charge && part.finding->too_large && part.claim.cost <= part.rule().size);
+    const bool above_share = part.finding->too_large && part.claim.cost <= part.rule().size;
+    denied_ = denied_ || (terms_.action != Action::charge && above_share && !is_shadow(part));
   }
 }
 

@@ -23,9 +23,9 @@ class Deliberation final : public detail::Inquiry {
   Deliberation(Node& node, const detail::Order& order, std::span<const std::string_view> keys);
   Deliberation(const Deliberation&) = delete;
   Deliberation& operator=(const Deliberation&) = delete;
-  ~Deliberation() = default;
+  ~Deliberation() override = default;
 
-  void begin();
+  void begin() override;
   /// For Items, once it has answered: one for each claim.
   [[nodiscard]] detail::InlineList<Decision, bounds::max_items> decisions() const;
 
@@ -101,6 +101,8 @@ class Deliberation final : public detail::Inquiry {
 
   /// A waiter that is first for several keys keeps its place for each until it has them all.
   [[nodiscard]] bool keeps_places() const { return places.size() > 1; }
+  [[nodiscard]] std::size_t enforced() const { return parts_.size() - terms_.shadows; }
+  [[nodiscard]] bool is_shadow(const Part& part) const { return &part >= parts_.data() + enforced(); }
   [[nodiscard]] bool acquiring() const { return terms_.action == detail::Action::acquire; }
   [[nodiscard]] Tenant tenant() const { return {ticket_, terms_.holder == detail::Holder::permit}; }
   [[nodiscard]] Micros lease_of(const Part& part) const;
@@ -121,6 +123,7 @@ class Deliberation final : public detail::Inquiry {
   std::string policy_;  ///< only if there will be holdings
   std::optional<detail::Fingerprint> id_;
   std::string digest_;
+  std::shared_ptr<detail::Witness> witness_;
 
   bool holds_ = false;       ///< a grant has slots or a cost to settle
   bool refundable_ = false;  ///< a grant may have to be settled or cancelled

@@ -36,7 +36,7 @@ bool Deliberation::keeps_count() const {
   const auto counted = [&](const Part& part) {
     return part.place == Place::node || (part.rule().counted_here() && !node_.options.scratch);
   };
-  return std::ranges::any_of(parts_, counted);
+  return witness_ || std::ranges::any_of(parts_, counted);
 }
 
 Deliberation::Claims Deliberation::release_set_aside() {
@@ -54,13 +54,15 @@ bool Deliberation::record_here(detail::Transcript& transcript) {
   const auto is_recorded = [](const Part& part) {
     return part.place != Place::stock && part.rule().counted_here();
   };
-  detail::Order order{.terms = terms_};
+  detail::Order order{.terms = terms_, .witness = witness_};
+  order.terms.shadows = 0;
   for (const Part& part : parts_) {
     if (!is_recorded(part)) continue;
     if (!part.is_local() && acquiring()) transcript.copies |= 1U << order.claims.size();
     order.claims.push_back(part.claim);
+    if (is_shadow(part)) ++order.terms.shadows;
   }
-  if (order.claims.empty() && !unfiled) return true;
+  if (order.claims.empty() && !unfiled && !witness_) return true;
   if (transcript.holder == Holder::ticket) {
     transcript.ticket = ticket_;
     transcript.life = ticket_life();
@@ -118,7 +120,7 @@ Micros Deliberation::lease_of(const Part& part) const {
 Micros Deliberation::ticket_life() const {
   Micros longest = terms_.hold;
   for (const Part& part : parts_) longest = std::max(longest, lease_of(part));
-  return longest;
+  return longest > 0 ? longest : detail::default_lease;
 }
 
 Micros Deliberation::shortest_life() const {

@@ -54,7 +54,7 @@ void LocalShare::set_total_weight(std::uint64_t total) {
 
 detail::RuleSpec LocalShare::spec_here(const SharedRule& rule) const {
   detail::RuleSpec spec = rule.spec;
-  spec.algorithm = share_of(spec.algorithm, weight_, total_weight_);
+  if (!rule.on_node()) spec.algorithm = share_of(spec.algorithm, weight_, total_weight_);
   return spec;
 }
 

@@ -23,7 +23,7 @@ class LocalShare {
       : store_(options, hasher), weight_(weight), total_weight_(weight) {}
 
   void adopt(std::vector<const SharedRule*> rules);
-  /// Comes before any claim of an Item's rule. Throws StoreFull.
+  /// Comes before any claim of an interned rule. Throws StoreFull.
   void admit(const SharedRule& rule);
   void set_total_weight(std::uint64_t total);
 

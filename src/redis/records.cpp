@@ -116,6 +116,7 @@ std::string Notice::text() const {
     write(ticket.low, ticket.high, settlement.outcome, settlement.unused, settlement.cost.value_or(-1),
           settlement.costs.size());
     for (const auto& [limit, cost] : settlement.costs) write(limit, cost);
+    write(settlement.latency.value_or(Duration{-1}).count());
   }
   return std::move(write.bytes);
 }
@@ -136,6 +137,8 @@ Notice Notice::from(std::string_view text) {
     LimitCost& named = settlement.costs.emplace_back();
     read(named.limit, named.cost);
   }
+  if (const Duration latency{static_cast<Duration::rep>(read.number())}; latency >= Duration::zero())
+    settlement.latency = latency;
   return notice;
 }
 

@@ -39,7 +39,7 @@ void Deliberation::recall(std::string_view memo) {
     return conclude();
   }
   for (const Part& part : parts_) {
-    if (first.complete || !part.finding) continue;
+    if (first.complete || !part.finding || is_shadow(part)) continue;
     first.paced = first.paced || part.rule().is_leaky();
     if (!first.limit.empty() && part.finding->standing.remaining >= first.remaining) continue;
     first.limit = part.rule().info.name;
@@ -56,6 +56,7 @@ void Deliberation::recall(std::string_view memo) {
 
 void Deliberation::answer_again(const Ruling& first, std::string_view limit) {
   const auto self = std::move(self_);
+  witness_.reset();
   const SharedRule* rule = rule_named(limit);
   ruling_of(permit) = first;
   ruling_of(permit).limit = rule == nullptr ? nullptr : &rule->info;

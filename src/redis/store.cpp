@@ -74,10 +74,8 @@ class RedisBackend final : public SharedBackend {
     if (!node_.load()->left_behind()) node().serve(nullptr);
   }
 
-  std::shared_ptr<Inquiry> decide(const Order& order, const Request& request, Caller caller) override {
-    auto deliberation = std::make_shared<redis::Deliberation>(node(), order, request, caller);
-    deliberation->begin();
-    return deliberation;
+  std::shared_ptr<Inquiry> prepare(const Order& order, const Request& request, Caller caller) override {
+    return std::make_shared<redis::Deliberation>(node(), order, request, caller);
   }
 
   Later<bool> release(Ticket ticket, const Settlement& settlement) override {

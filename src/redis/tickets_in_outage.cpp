@@ -59,7 +59,7 @@ void Tickets::catch_up(const std::vector<bool>& reachable) {
     read_record(record, [this, entry = std::move(due)](const Read& read, Fate fate) {
       if (fate != Fate::done) return note_filed(entry, false);
       if (read.text || entry.filed_until <= node_.time.now()) return file(entry, read.text.has_value());
-      hear({.kind = Notice::Kind::released, .ticket = entry.ticket});
+      hear({.kind = Notice::Kind::released, .ticket = entry.ticket, .settlement = {.outcome = Outcome::ignored}});
     });
   }
 }

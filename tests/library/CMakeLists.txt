@@ -1,5 +1,5 @@
 find_package(Boost 1.81 REQUIRED CONFIG)
 
 weir_test(library_test
-  SOURCES asio_test.cpp guard_test.cpp limiter_test.cpp waiting_test.cpp
+  SOURCES asio_test.cpp guard_test.cpp limiter_test.cpp stats_test.cpp waiting_test.cpp
   LIBRARIES weir::core Boost::headers)

@@ -39,6 +39,44 @@ TEST_F(Waiting, AHundredAreServedInOrderAndNobodyPolls) {
   EXPECT_LE(loop.tasks_run, 2 * calls.size());
 }
 
+TEST_F(Waiting, ALoginCodeDoesNotWaitBehindABatch) {
+  for (const Reserve reserve : {Reserve{}, Reserve{.high = percent(5)}}) {
+    testing::ManualScheduler own_loop{clock};
+    engine_of({{.name = "quota", .algorithm = token_bucket(600, 1min), .reserve = reserve}});
+    for (int message = 0; message < 20'000; ++message)
+      own_loop.start(engine->async_acquire({.policy = "p", .priority = Priority::low}));
+    const Call& code = own_loop.start(engine->async_acquire({.policy = "p", .priority = Priority::high}));
+    EXPECT_EQ(code.granted(), reserve.high > Portion{});
+    own_loop.advance(100ms);
+    EXPECT_TRUE(code.granted());
+    EXPECT_GT(engine->waiters(), 19'000);
+  }
+}
+
+TEST_F(Waiting, AFullRoomShedsTheLatestOfTheLowestPriority) {
+  engine_of({{"a", token_bucket(1, 1s)}}, {.max_waiters = 3}).try_acquire({"p"});
+  const auto wait_at = [&](Priority priority) {
+    return &loop.start(engine->async_acquire({.policy = "p", .priority = priority}));
+  };
+  Call* first_low = wait_at(Priority::low);
+  Call* second_low = wait_at(Priority::low);
+  Call* normal = wait_at(Priority::normal);
+  Call* third_low = wait_at(Priority::low);
+  Call* high = wait_at(Priority::high);
+  loop.advance(3s, 1s);
+  EXPECT_EQ(loop.ended, (std::vector{third_low, second_low, high, normal, first_low}));
+  EXPECT_EQ(second_low->permit->reason(), Reason::overload);
+  EXPECT_TRUE(first_low->granted());
+}
+
+TEST_F(Waiting, AWaiterGoesWhenALimitsHoursEnd) {
+  engine_of({{.name = "a", .algorithm = concurrency(1), .during = Schedule("00:00-00:10")}});
+  const Permit holder = engine->try_acquire({"p"});
+  const Call& waiter = wait_as("ann");
+  loop.advance(1h, 1min);
+  EXPECT_EQ(waiter.ended_at, 10min);
+}
+
 TEST_F(Waiting, TheRetryTimeOfATryCountsTheQueue) {
   for (const Algorithm& algorithm : {token_bucket(3, 1s), fixed_window(3, 1s), sliding_window(3, 1s)}) {
     for (int waiters = 4; waiters < 12; ++waiters) {

@@ -6,7 +6,9 @@ add_library(store_suite OBJECT
   changes_test.cpp
   items_test.cpp
   operations_test.cpp
-  properties_test.cpp)
+  properties_test.cpp
+  protection_test.cpp
+  rollout_test.cpp)
 foreach(library store_tools store_suite)
   weir_defaults(${library})
   target_compile_options(${library} PRIVATE ${weir_quick_to_compile})

@@ -72,7 +72,7 @@ Timeline& Timeline::at(Duration time) {
 }
 
 Request Timeline::request_for(const Call& call) const {
-  return {policy_.name, call.attrs, call.cost, call.costs, call.hold, call.id};
+  return {policy_.name, call.attrs, call.cost, call.costs, call.hold, call.id, call.priority};
 }
 
 Decision Timeline::ask(const Call& call) { return engine_.decide(request_for(call)); }

@@ -28,6 +28,7 @@ struct Call {
   Costs costs{};
   std::optional<Duration> hold{};
   std::string_view id{};
+  Priority priority = Priority::normal;
 };
 
 Call costing(std::int64_t cost);

@@ -21,7 +21,9 @@ struct Member {
   Member(const std::string& url, const Policy& policy, const RedisOptions& options)
       : store(url, options), engine({policy}, store) {}
 
-  static Request request(const Call& call) { return {"p", call.attrs, call.cost, call.costs, call.hold, call.id}; }
+  static Request request(const Call& call) {
+    return {"p", call.attrs, call.cost, call.costs, call.hold, call.id, call.priority};
+  }
   Decision ask(const Call& call = {}) { return engine.decide(request(call)); }
   Decision peek(const Call& call = {}) { return engine.peek(request(call)); }
   int admits(int times, const Call& call = {}) {

@@ -86,6 +86,38 @@ TEST_F(Sharing, IdIsKnownToEveryNode) {
   EXPECT_EQ(again.ticket(), granted.ticket());
 }
 
+TEST_F(Sharing, OutcomeReachesTheBreakerOfTheNodeThatGranted) {
+  const Policy policy{.name = "p", .limits = {{"a", token_bucket(9, 1h)}}, .breaker = Breaker{.min_calls = 1}};
+  Member& first = join(policy);
+  Member& second = join(policy);
+  ASSERT_TRUE(second.engine.release(first.ask().ticket(), {.outcome = Outcome::failed}));
+  EXPECT_TRUE(eventually([&] { return first.peek().reason() == Reason::breaker_open; }));
+  EXPECT_TRUE(second.ask());
+}
+
+TEST_F(Sharing, SampleIsTheSameOnEveryNode) {
+  const Override closed{.when = {}, .algorithm = fixed_window(0, 1h), .sample = percent(50), .name = "closed"};
+  const Limit limit{.name = "a", .algorithm = token_bucket(9, 1h), .per = {"user"}, .overrides = {closed}};
+  Member& first = join({limit});
+  Member& second = join({limit});
+  std::string seen_by_first;
+  std::string seen_by_second;
+  for (const char* user : {"a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l"}) {
+    seen_by_first += first.ask(by_user(user)) ? "" : user;
+    seen_by_second += second.ask(by_user(user)) ? "" : user;
+  }
+  EXPECT_EQ(seen_by_first, seen_by_second);
+  EXPECT_EQ(seen_by_first, "dhjkl") << "nodes of different versions must agree too";
+}
+
+TEST_F(Sharing, ReserveHoldsAgainstPrefetchOnOtherNodes) {
+  const Limit limit{.name = "a", .algorithm = token_bucket(1000, 100h), .prefetch = true, .reserve = {percent(20)}};
+  Member& first = join({limit});
+  Member& second = join({limit});
+  EXPECT_EQ(first.admits(2000), 800);
+  EXPECT_EQ(second.admits(2000, {.priority = Priority::high}), 200);
+}
+
 TEST_F(Sharing, NodeLimitIsCountedApartAndStillAllOrNothing) {
   const std::vector<Limit> limits{{.name = "self", .algorithm = token_bucket(3, 1h), .scope = Scope::node},
                                   {"all", token_bucket(5, 1h)}};
