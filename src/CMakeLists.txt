@@ -52,11 +52,14 @@ add_library(weir_core STATIC
   memory/tickets.cpp
   memory/transaction.cpp
   system/load.cpp
+  metrics/exposition.cpp
+  metrics/metrics.cpp
   system/small_heap.cpp
   system/system_time.cpp
   system/timeline.cpp
   text/patterns.cpp
   text/units.cpp
+  text/web_url.cpp
   text/words.cpp)
 add_library(weir::core ALIAS weir_core)
 weir_defaults(weir_core)

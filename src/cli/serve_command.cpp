@@ -57,6 +57,12 @@ Duration duration(const std::string& given) {
   return length;
 }
 
+server::log::Format log_format(const std::string& given) {
+  if (detail::same_word(given, "json")) return server::log::Format::json;
+  if (detail::same_word(given, "text")) return server::log::Format::text;
+  throw BadRequest("it must be text or json");
+}
+
 class Flags {
  public:
   explicit Flags(CLI::App& command) : command_(&command) {}
@@ -125,6 +131,7 @@ void add_serve_command(CLI::App& app, int& exit_code) {
   flags.add("--threads", "N", options->threads, thread_count, "[one for each usable core]");
   flags.add("--state", "FILE", options->state, text, "Where usage is saved, or none [in ~/.local/state/weir]");
   flags.add("--save-every", "TIME", options->save_every, duration, "How often usage is saved [10s]");
+  flags.add("--log-format", "text|json", options->log_format, log_format, "Of the lines on standard error [text]");
 
   flags.add("--token-file", "FILE", options->token_file, text, "Holds the token that clients must send");
   flags.add_listeners("--no-auth", options->no_auth, "Ask for no token on http, admin, resp or grpc");

@@ -28,4 +28,4 @@ add_library(weir_envoy STATIC
   scalars.cpp
   service.cpp)
 weir_defaults(weir_envoy)
-target_link_libraries(weir_envoy PUBLIC weir::core PRIVATE weir::rules weir_envoy_messages Boost::json)
+target_link_libraries(weir_envoy PUBLIC weir::core PRIVATE weir::rules weir_envoy_messages weir_wire Boost::json)

@@ -6,6 +6,7 @@
 
 #include "engine/request_checks.hpp"
 #include "text/words.hpp"
+#include "wire/item_counts.hpp"
 
 namespace weir::envoy {
 namespace {
@@ -71,12 +72,13 @@ void Call::start(const Query& query, Duration max_delay) {
     return ask_policy(query, policy->second, max_delay);
   }
   const auto domain = domains.imported->domains.find(query.domain);
-  if (domain == domains.imported->domains.end()) return;
+  if (domain == domains.imported->domains.end()) return wire::ItemCounts::of("(unknown domain)").add(Reason::none);
   const std::span<const Item> items = descriptors_.prepare(query, domain->second, answer_);
   if (items.empty()) return take_statement({});
   try {
     await(statement_, service_->engine().async_submit(items), &Call::take_statement);
   } catch (const StoreFull& full) {
+    descriptors_.count(Reason::overload);
     refuse(full);
   }
 }
@@ -93,7 +95,10 @@ const Answer& Call::answer() const {
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): await() hands over every value alike
-void Call::take_statement(Statement statement) { descriptors_.conclude(statement, answer_); }
+void Call::take_statement(Statement statement) {
+  descriptors_.count(statement);
+  descriptors_.conclude(statement, answer_);
+}
 
 void Call::ask_policy(const Query& query, const PolicyOutline& policy, Duration max_delay) {
   if (policy.needs_release) {

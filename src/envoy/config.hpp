@@ -29,6 +29,7 @@ struct Rule {
   bool shadow = false;
   bool quota = false;
   std::string name;
+  std::string label;  ///< in metrics: its name, or else the path to its descriptor
   std::vector<std::string> replaces;
   std::shared_ptr<const Metadata> metadata;
 };

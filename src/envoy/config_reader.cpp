@@ -7,6 +7,7 @@
 #include "rules/field.hpp"
 #include "text/units.hpp"
 #include "text/words.hpp"
+#include "weir/bounds.hpp"
 
 namespace weir::envoy {
 namespace {
@@ -102,6 +103,12 @@ Metadata read_metadata(const Value& value) {
   return whole;
 }
 
+std::string as_label(std::string_view text) {
+  std::size_t kept = std::min(text.size(), bounds::max_name);
+  while (kept > 0 && kept < text.size() && detail::continues_character(text[kept])) --kept;
+  return std::string(text.substr(0, kept));
+}
+
 class Reader {
  public:
   Reader(Config& config, std::string_view file) : config_(&config), file_(file) {}
@@ -113,7 +120,7 @@ class Reader {
     const auto [domain, fresh] = config_->domains.try_emplace(name);
     if (!fresh) field.fail("domain " + quote(name) + " is also at " + domain->second.origin);
     domain->second.origin = place(field);
-    read_children(root, domain->second);
+    read_children(root, domain->second, {});
   }
 
  private:
@@ -136,11 +143,11 @@ class Reader {
     }
   }
 
-  void read_children(const Field& map, Node& parent) {
-    for (const Field& item : maps_in(map, "descriptors")) read_node(item, parent);
+  void read_children(const Field& map, Node& parent, const std::string& path) {
+    for (const Field& item : maps_in(map, "descriptors")) read_node(item, parent, path);
   }
 
-  void read_node(const Field& item, Node& parent) {
+  void read_node(const Field& item, Node& parent, const std::string& parent_path) {
     check_keys(item, descriptor_keys);
     const std::string key = required_text(item, "key", "a descriptor");
     const std::string value = text_of(item, "value");
@@ -157,6 +164,7 @@ class Reader {
     if (node->shares_count && !wild) item.find("share_threshold")->fail("share_threshold needs a value with a *");
     for (const auto unused : {"detailed_metric"sv, "value_to_metric"sv}) flag(item, unused);
 
+    const std::string path = as_label(parent_path.empty() ? text : parent_path + '.' + text);
     Rule rule;
     rule.shadow = flag(item, "shadow_mode");
     rule.quota = flag(item, "quota_mode");
@@ -165,10 +173,11 @@ class Reader {
     }
     if (const auto limit = given(item, "rate_limit")) {
       read_limit(*limit, rule);
+      rule.label = rule.name.empty() ? path : as_label(rule.name);
       node->rule = std::move(rule);
       ++config_->rules;
     }
-    read_children(item, *node);
+    read_children(item, *node, path);
   }
 
   void read_limit(const Field& limit, Rule& rule) {

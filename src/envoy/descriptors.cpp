@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "weir/error.hpp"
+#include "wire/item_counts.hpp"
 
 namespace weir::envoy {
 namespace {
@@ -62,6 +63,7 @@ void DescriptorItems::drop_replaced() {
 }
 
 std::span<const Item> DescriptorItems::prepare(const Query& query, const Node& domain, Answer& answer) {
+  domain_ = query.domain;
   match(query, domain);
   drop_replaced();
   // One quota that is never over lets the request through, whatever the others say.
@@ -84,6 +86,7 @@ std::span<const Item> DescriptorItems::prepare(const Query& query, const Node& d
 
     status.limit = descriptor.limit.value_or(rule.rate);
     status.name = rule.name;
+    line.label = rule.label;
     line.window = fixed_window(status.limit->count, length_of(status.limit->unit));
     line.item = items_.size();
     Item& item = items_.emplace_back(Item{.space = space, .key = line.key, .algorithm = &*line.window});
@@ -111,6 +114,25 @@ void DescriptorItems::conclude(const Statement& statement, Answer& answer) const
     }
     if (line.metadata && !status.over) answer.metadata.merge(*line.metadata);
   }
+}
+
+void DescriptorItems::count(Reason reason, std::string_view limit) const {
+  // A look or a refund decides nothing.
+  if (!items_.empty() && std::ranges::all_of(items_, [](const Item& item) { return item.cost <= 0; })) return;
+  wire::ItemCounts::of(domain_, limit).add(reason);
+}
+
+/// A refusal goes to the first binding limit that is over, or else to the first quota.
+void DescriptorItems::count(const Statement& statement) const {
+  const Line* deciding = nullptr;
+  for (const Line& line : lines_) {
+    if (!line.item || statement.items[*line.item].allowed()) continue;
+    const Item& item = items_[*line.item];
+    if (line.shadow && item.cost > 0) wire::ItemCounts::of(domain_, line.label).add_shadow_refusal();
+    if (deciding == nullptr || item.role < items_[*deciding->item].role) deciding = &line;
+  }
+  if (statement.allowed || deciding == nullptr) return count(Reason::none);
+  count(statement.items[*deciding->item].reason(), deciding->label);
 }
 
 /// Until every binding limit has room, and any one quota.

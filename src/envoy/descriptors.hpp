@@ -17,6 +17,9 @@ class DescriptorItems {
   /// Fills in what `answer` owes to the rules alone. The items last until the next call. Throws BadRequest.
   std::span<const Item> prepare(const Query& query, const Node& domain, Answer& answer);
   void conclude(const Statement& statement, Answer& answer) const;
+  /// Counts the call for the metrics, once.
+  void count(const Statement& statement) const;
+  void count(Reason reason, std::string_view limit = {}) const;
 
  private:
   /// One for each descriptor.
@@ -25,6 +28,7 @@ class DescriptorItems {
     const Rule* rule = nullptr;  ///< only while preparing, since a reload may free it
     std::optional<Algorithm> window;
     std::optional<std::size_t> item;
+    std::string label;
     bool shadow = false;
     std::shared_ptr<const Metadata> metadata;
   };
@@ -33,6 +37,7 @@ class DescriptorItems {
   void drop_replaced();
   [[nodiscard]] std::chrono::seconds retry_after(const Statement& statement) const;
 
+  std::string domain_;
   std::vector<Line> lines_;
   std::vector<Item> items_;
 };

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "rules/alert_reader.hpp"
 #include "rules/document.hpp"
 #include "rules/field.hpp"
 #include "rules/policy_reader.hpp"
@@ -21,13 +22,15 @@ Rules read_rules(const Value& root, std::string_view origin) {
   const Field file("the rules file", root.line, root);
   Rules result;
   rules::read_store(file, origin, result);
-  file.allow_keys(std::array{"policies"sv, "store"sv, "memory"sv, "redis"sv, "routes"sv, "trusted_proxies"sv});
+  file.allow_keys(
+      std::array{"policies"sv, "store"sv, "memory"sv, "redis"sv, "routes"sv, "trusted_proxies"sv, "alerts"sv});
 
   const auto policies = file.find("policies");
   if (!policies) file.fail("the file has no \"policies\"");
   for (const Field& entry : policies->entries()) result.policies.push_back(rules::read_policy(entry));
   if (result.policies.empty()) policies->fail("\"policies\" is empty");
   rules::read_routes(file, origin, result);
+  rules::read_alerts(file, origin, result);
   return result;
 }
 

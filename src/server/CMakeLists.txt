@@ -1,4 +1,4 @@
-find_package(Boost 1.81 REQUIRED)
+find_package(Boost 1.81 REQUIRED COMPONENTS json)
 find_package(OpenSSL REQUIRED)
 find_package(spdlog REQUIRED)
 find_path(WEIR_NGHTTP2_INCLUDE_DIR nghttp2/nghttp2.h REQUIRED)
@@ -8,9 +8,15 @@ add_library(weir_server STATIC
   access.cpp
   acquirer.cpp
   address.cpp
+  alerts/alert.cpp
+  alerts/evaluator.cpp
+  alerts/webhook.cpp
   backlog.cpp
   connection.cpp
   envoy_watcher.cpp
+  explain/desk.cpp
+  explain/question.cpp
+  explain/report.cpp
   grpc/budgets.cpp
   grpc/grpc_session.cpp
   grpc/protocol.cpp
@@ -29,6 +35,7 @@ add_library(weir_server STATIC
   http/target.cpp
   live_routes.cpp
   log.cpp
+  monitor.cpp
   network.cpp
   poller.cpp
   rules_watcher.cpp
@@ -43,6 +50,6 @@ weir_defaults(weir_server)
 weir_optimise_alone(connection.cpp http/answers.cpp http/api.cpp http/batch_job.cpp http/http_session.cpp
   http/parser.cpp http/reply.cpp http/target.cpp)
 target_include_directories(weir_server SYSTEM PRIVATE ${WEIR_NGHTTP2_INCLUDE_DIR})
-target_link_libraries(weir_server PUBLIC weir_envoy PRIVATE ${WEIR_NGHTTP2_LIBRARY})
+target_link_libraries(weir_server PUBLIC weir_envoy PRIVATE weir_http_client Boost::json ${WEIR_NGHTTP2_LIBRARY})
 target_link_libraries(weir_server
   PUBLIC weir::redis weir::rules PRIVATE weir_routes weir_wire Boost::headers OpenSSL::SSL spdlog::spdlog)

@@ -63,21 +63,20 @@ void Housekeeper::save() {
   if (!storage_->file() || !(unsaved_ || storage_->memory()->changed())) return;
   try {
     storage_->file()->save(*storage_->memory());
-    if (std::exchange(unsaved_, false)) log::info("usage is saved again");
+    if (std::exchange(unsaved_, false)) log::write({"saved"}, "usage is saved again");
   } catch (const std::exception& error) {
     unsaved_ = true;
     ++failed_saves_;
-    log::error(std::string("usage is not saved: ") + error.what());
+    log::write({"save_failed", log::Level::error, 10}, std::string("usage is not saved: ") + error.what());
   }
 }
 
 void Housekeeper::report_if_full() {
   const MemoryStats stats = storage_->memory_stats();
-  if (stats.refused_full == reported_refusals_ || !full_reports_.due()) return;
-  log::warn("the store is full at " + std::to_string(stats.keys) + " keys and " + std::to_string(stats.bytes) +
-            " bytes, and refused " + std::to_string(stats.refused_full - reported_refusals_) +
-            " calls that needed more room; see --max-keys and --max-bytes");
-  reported_refusals_ = stats.refused_full;
+  if (stats.refused_full == std::exchange(reported_refusals_, stats.refused_full)) return;
+  log::write(log::rare("store_full", log::Level::warning),
+             "the store is full, and refuses calls that need more room; see --max-keys and --max-bytes",
+             {{"keys", stats.keys}, {"bytes", stats.bytes}, {"refused", stats.refused_full}});
 }
 
 }  // namespace weir::server

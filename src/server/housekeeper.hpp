@@ -30,7 +30,6 @@ class Housekeeper {
   bool unsaved_ = false;
   std::atomic<std::uint64_t> failed_saves_ = 0;
   std::uint64_t reported_refusals_ = 0;
-  log::Throttle full_reports_;
   std::jthread thread_;
 };
 

@@ -51,7 +51,7 @@ bool RulesWatcher::apply(const Reading& reading, Engine& engine) {
     if (rules.store != first_.store || redis_settings(rules) != redis_settings(first_))
       redis_url(rules, store_flag_);
     engine.reload(rules.policies);
-    policies_ = rules.policies;
+    current_ = std::make_shared<Rules>(rules);
     routes_.replace(rules);
     log::info("reloaded the rules from " + file_.string());
     warn_of_store_changes(rules);

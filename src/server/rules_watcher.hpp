@@ -25,7 +25,8 @@ class RulesWatcher {
   [[nodiscard]] const Rules& first_rules() const { return first_; }
   [[nodiscard]] const LiveRoutes& routes() const { return routes_; }
 
-  [[nodiscard]] const std::vector<Policy>& policies() const { return policies_; }
+  [[nodiscard]] const std::shared_ptr<const Rules>& current() const { return current_; }
+  [[nodiscard]] const std::vector<Policy>& policies() const { return current_->policies; }
 
   /// Reloads a changed file, or any if it is `urgent`. True if that took effect. Bad rules are logged, and the old
   /// ones stay.
@@ -49,7 +50,7 @@ class RulesWatcher {
   std::string store_flag_;
   Changes<Reading> changes_;
   Rules first_;
-  std::vector<Policy> policies_ = first_.policies;
+  std::shared_ptr<const Rules> current_ = std::make_shared<Rules>(first_);
   LiveRoutes routes_{first_};
   std::atomic<std::uint64_t> reloads_ = 0;
   std::atomic<std::uint64_t> failed_reloads_ = 0;

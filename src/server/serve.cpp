@@ -5,18 +5,19 @@
 
 #include <algorithm>
 #include <csignal>
-#include <iterator>
 #include <thread>
 #include <utility>
 
 #include "server/access.hpp"
 #include "server/envoy_watcher.hpp"
+#include "server/explain/desk.hpp"
 #include "server/failure.hpp"
 #include "server/grpc/grpc_session.hpp"
 #include "server/housekeeper.hpp"
 #include "server/http/admin.hpp"
 #include "server/http/api.hpp"
 #include "server/log.hpp"
+#include "server/monitor.hpp"
 #include "server/network.hpp"
 #include "server/resp/resp_session.hpp"
 #include "server/rules_watcher.hpp"
@@ -54,18 +55,9 @@ std::size_t usable_cores() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : std::thread::hardware_concurrency();
 }
 
-std::vector<http::Metric> redis_metrics(const RedisStats& stats) {
-  return {{"weir_redis_connected", "1 while every primary is reachable.", stats.connected ? 1U : 0U},
-          {"weir_redis_nodes", "Nodes alive at the last heartbeat, with this one.", stats.nodes},
-          {"weir_redis_calls_total", "Calls of the script.", stats.calls},
-          {"weir_redis_errors_total", "Calls that failed or went unanswered.", stats.errors},
-          {"weir_degraded_answers_total", "Answers given without Redis.", stats.degraded},
-          {"weir_remembered_refusals_total", "Refusals repeated without asking Redis.", stats.remembered}};
-}
-
 void warn_of_undecided(std::string_view cause) {
-  thread_local log::Throttle throttle;
-  if (throttle.due()) log::warn("a call from Envoy was answered OVER_LIMIT, because " + std::string(cause));
+  log::write(log::rare("envoy_undecided", log::Level::warning),
+             "a call from Envoy was answered OVER_LIMIT, because " + std::string(cause));
 }
 
 class Server {
@@ -82,13 +74,16 @@ class Server {
         storage_(options, rules_.first_rules(), http_ ? http_->address.text() : "off"),
         engine_(rules_.first_rules().policies, storage_.store(), options.engine),
         envoy_(engine_, envoy_files_.domains(), warn_of_undecided),
-        housekeeper_(storage_, options.save_every) {}
+        housekeeper_(storage_, options.save_every),
+        monitor_(engine_, storage_),
+        desk_(engine_, rules_.current()) {}
 
   int run(const Signals& signals) {
     {
       const Network network(listeners(), options_->threads.value_or(usable_cores()));
       while (handle(signals.wait(RulesWatcher::poll_period))) {
       }
+      log::report_left_out(std::chrono::steady_clock::time_point::max());
       log::info("stopping");
     }
     return housekeeper_.finish() ? EX_OK : EX_IOERR;
@@ -101,6 +96,9 @@ class Server {
     const bool new_rules = rules_.poll(engine_, signal == SIGHUP);
     if (new_rules) envoy_files_.set_policies(rules_.policies());
     if (envoy_files_.poll(signal == SIGHUP) || new_rules) envoy_.publish(envoy_files_.domains());
+    desk_.set_rules(rules_.current());
+    monitor_.tick(rules_.current()->alerts);
+    log::report_left_out();
     return true;
   }
 
@@ -112,7 +110,8 @@ class Server {
     };
     const envoy::Service* envoy = grpc_ || !options_->envoy_config.empty() ? &envoy_ : nullptr;
     if (http_)
-      add(*http_, options_->max_connections, http::api_sessions(engine_, rules_.routes(), http_->token, envoy));
+      add(*http_, options_->max_connections,
+          http::api_sessions(engine_, rules_.routes(), http_->token, envoy, &desk_));
     if (admin_)
       add(*admin_, max_admin_connections, http::admin_sessions([this] { return metrics(); }, admin_->token));
     if (resp_) add(*resp_, options_->max_connections, resp::sessions(engine_, resp_->token));
@@ -123,19 +122,9 @@ class Server {
     return specs;
   }
 
-  [[nodiscard]] std::vector<http::Metric> metrics() const {
-    const MemoryStats stats = storage_.memory_stats();
-    std::vector<http::Metric> all{
-        {"weir_store_keys", "Keys in the store, with tickets, pauses and remembered ids.", stats.keys},
-        {"weir_store_bytes", "Memory that the store uses.", stats.bytes},
-        {"weir_store_full_refusals_total", "Calls refused because the store was at a cap.", stats.refused_full},
-        {"weir_waiters", "Requests in a queue.", engine_.waiters()},
-        {"weir_reloads_total", "Reloads of the rules that took effect.", rules_.reloads() + envoy_files_.reloads()},
-        {"weir_reload_failures_total", "Reloads that left the old rules in place.",
-         rules_.failed_reloads() + envoy_files_.failed_reloads()},
-        {"weir_save_failures_total", "Saves of the state file that failed.", housekeeper_.failed_saves()}};
-    if (storage_.redis()) std::ranges::copy(redis_metrics(storage_.redis()->stats()), std::back_inserter(all));
-    return all;
+  [[nodiscard]] std::string metrics() const {
+    return monitor_.metrics({rules_.reloads() + envoy_files_.reloads(),
+                             rules_.failed_reloads() + envoy_files_.failed_reloads(), housekeeper_.failed_saves()});
   }
 
   const ServeOptions* options_;
@@ -150,12 +139,15 @@ class Server {
   Engine engine_;
   envoy::Service envoy_;
   Housekeeper housekeeper_;
+  Monitor monitor_;
+  explain::Desk desk_;
 };
 
 }  // namespace
 
 int serve(const ServeOptions& options) {
   const Signals signals;
+  log::set_format(options.log_format);
   try {
     if (options.http == "off" && options.admin == "off" && options.resp == "off" && options.grpc == "off")
       throw Failure(EX_USAGE, "every listener is off");
@@ -163,6 +155,11 @@ int serve(const ServeOptions& options) {
   } catch (const Failure& failure) {
     log::error(failure.what());
     return failure.exit_code();
+  } catch (const InvalidRule& error) {
+    // In text it begins with FILE:LINE, as from `weir check`.
+    if (options.log_format == log::Format::text) throw;
+    log::error(error.what());
+    return EX_CONFIG;
   }
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "server/log.hpp"
 #include "server/session.hpp"
 #include "weir/engine.hpp"
 
@@ -38,6 +39,7 @@ struct ServeOptions {
   std::size_t max_connections = 10'000;
   EngineOptions engine;
   Timeouts timeouts;
+  log::Format log_format = log::Format::text;
 };
 
 /// Serves until SIGTERM or SIGINT, and returns the exit code. Throws InvalidRule if the rules are bad at the start.

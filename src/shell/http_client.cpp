@@ -14,6 +14,7 @@
 #include <sstream>
 
 #include "redis/client/socket.hpp"
+#include "text/web_url.hpp"
 #include "weir/error.hpp"
 
 namespace weir::shell {
@@ -23,14 +24,8 @@ namespace http = boost::beast::http;
 using transport::Broken;
 using transport::Patience;
 
-constexpr std::size_t max_reply_bytes = 64 * 1024;
+constexpr std::size_t max_reply_bytes = 16 * 1024 * 1024;  // an explanation of large rules
 constexpr std::size_t npos = std::string_view::npos;
-
-bool take_prefix(std::string_view& text, std::string_view prefix) {
-  const bool there = text.starts_with(prefix);
-  if (there) text.remove_prefix(prefix.size());
-  return there;
-}
 
 /// Bytes to and from the server, through TLS or not.
 class Stream {
@@ -97,7 +92,7 @@ HttpReply read_reply(Stream& stream, const Patience& patience) {
       throw Broken("it closed the connection without an answer; if this port has TLS, use https://");
     }
     if ((error && error != http::error::need_more) || input.size() > max_reply_bytes) {
-      throw Broken("its answer is not weir's; check the port, and whether it takes http:// or https://");
+      throw Broken("its answer is not HTTP; check the port, and whether it takes http:// or https://");
     }
   }
   return {parser.get().result_int(), std::move(parser.get().body())};
@@ -106,29 +101,10 @@ HttpReply read_reply(Stream& stream, const Patience& patience) {
 }  // namespace
 
 ServerUrl ServerUrl::parse(std::string_view text) {
-  ServerUrl url;
-  url.tls = take_prefix(text, "https://");
-  const bool has_scheme = url.tls || take_prefix(text, "http://");
-  std::string_view host = text.substr(0, text.find('/'));
-  const std::string_view prefix = text.substr(host.size());
-  url.prefix = prefix.substr(0, prefix.find_last_not_of('/') + 1);
-
-  std::optional<std::uint16_t> port;
-  if (has_scheme) port = url.tls ? 443 : 80;
-  if (const std::size_t colon = host.rfind(':'); colon != npos && !host.ends_with(']')) {
-    port = transport::parse_port(host.substr(colon + 1));
-    host = host.substr(0, colon);
-  }
-  const bool bracketed = host.starts_with('[') && host.ends_with(']');
-  if (bracketed) host = host.substr(1, host.size() - 2);
-
-  const auto is_odd = [](char letter) { return letter <= ' ' || letter > '~' || letter == '?' || letter == '#'; };
   if (text.find('@') != npos) throw BadRequest("--server takes no user or password; use --token-file");
-  if (!port || host.empty() || (!bracketed && host.find(':') != npos) || std::ranges::any_of(text, is_odd)) {
-    throw BadRequest("--server is not a URL such as http://127.0.0.1:7420");
-  }
-  url.address = {std::string(host), *port};
-  return url;
+  const std::optional<detail::WebUrl> url = detail::WebUrl::parse(text);
+  if (!url || text.find('?') != npos) throw BadRequest("--server is not a URL such as http://127.0.0.1:7420");
+  return {url->tls, {url->host, url->port}, url->target.substr(0, url->target.find_last_not_of('/') + 1)};
 }
 
 HttpClient::HttpClient(ServerUrl url, std::string token, const std::string& ca_file)
@@ -143,21 +119,24 @@ HttpClient::HttpClient(ServerUrl url, std::string token, const std::string& ca_f
   }
 }
 
-std::string HttpClient::request_text(const std::string& target) const {
+std::string HttpClient::request_text(const std::string& target, const HttpBody& body) const {
   http::request<http::empty_body> request(http::verb::post, url_.prefix + target, 11);
-  request.set(http::field::host, address());
+  const bool usual_port = url_.address.port == (url_.tls ? 443 : 80);
+  request.set(http::field::host, usual_port ? address().substr(0, address().rfind(':')) : address());
+  request.set(http::field::user_agent, "weir");
+  if (!body.type.empty()) request.set(http::field::content_type, body.type);
   if (!token_.empty()) request.set(http::field::authorization, "Bearer " + token_);
   request.keep_alive(false);
-  request.content_length(0);
+  request.content_length(body.text.size());
   std::ostringstream text;
-  text << request.base();
+  text << request.base() << body.text;
   return std::move(text).str();
 }
 
-HttpReply HttpClient::post(const std::string& target, const Patience& patience) const {
+HttpReply HttpClient::post(const std::string& target, const Patience& patience, const HttpBody& body) const {
   const Patience to_connect{std::min(patience.deadline, Patience().deadline), patience.interrupt};
   Stream stream(url_.address, tls_ ? &*tls_ : nullptr, to_connect);
-  stream.write(request_text(target));
+  stream.write(request_text(target, body));
   return read_reply(stream, patience);
 }
 

@@ -21,6 +21,11 @@ struct ServerUrl {
   std::string prefix;  ///< has no slash at its end
 };
 
+struct HttpBody {
+  std::string_view type;
+  std::string_view text;
+};
+
 struct HttpReply {
   unsigned status;
   std::string body;
@@ -33,11 +38,12 @@ class HttpClient {
   HttpClient(ServerUrl url, std::string token, const std::string& ca_file);
 
   /// Throws transport::Broken or transport::Interrupted.
-  [[nodiscard]] HttpReply post(const std::string& target, const transport::Patience& patience) const;
+  [[nodiscard]] HttpReply post(const std::string& target, const transport::Patience& patience,
+                               const HttpBody& body = {}) const;
   [[nodiscard]] std::string address() const { return url_.address.text(); }
 
  private:
-  [[nodiscard]] std::string request_text(const std::string& target) const;
+  [[nodiscard]] std::string request_text(const std::string& target, const HttpBody& body) const;
 
   ServerUrl url_;
   std::string token_;

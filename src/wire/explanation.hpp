@@ -1,14 +1,13 @@
 #pragma once
 
-#include <array>
 #include <string>
-#include <string_view>
 
+#include "engine/breaker_names.hpp"
 #include "weir/explanation.hpp"
 
 namespace weir::wire {
 
-inline constexpr auto breaker_state_names = std::to_array<std::string_view>({"closed", "open", "half_open"});
+using detail::breaker_state_names;
 
 /// As a rules file has it, such as "token_bucket: 10/s, burst: 20". A time zone has no name, so it is left out.
 std::string algorithm_text(const Algorithm& algorithm);

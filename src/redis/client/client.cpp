@@ -111,7 +111,8 @@ void Client::close() {
 
 ClientStats Client::stats() const {
   const Journal& journal = parts_->workload.journal;
-  return {.connected = parts_->router.all_reachable(), .calls = journal.calls, .errors = journal.errors};
+  return {parts_->router.all_reachable(), journal.calls, journal.errors, journal.latency(),
+          journal.degraded_time()};
 }
 
 }  // namespace weir::redis

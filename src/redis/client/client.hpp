@@ -62,6 +62,8 @@ struct ClientStats {
   bool connected = false;
   std::uint64_t calls = 0;
   std::uint64_t errors = 0;
+  Histogram latency{};
+  Duration degraded_time{};
 };
 
 /// One Redis deployment: a server, a primary behind Sentinels, or a Cluster. Thread-safe.

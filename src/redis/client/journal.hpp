@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -23,6 +24,12 @@ class Journal {
   /// Once in ten seconds at most for each `kind`, of which there must be few.
   void warn_rarely(std::string_view kind, std::string_view message);
 
+  void note_latency(Steady::duration length);
+  [[nodiscard]] Histogram latency() const;
+  /// Starts or stops the clock of degraded_time(). `whole` is asked under the lock, so the last caller is right.
+  void note_reach(const std::function<bool()>& whole);
+  [[nodiscard]] Duration degraded_time() const;
+
   std::atomic<std::uint64_t> calls = 0;
   std::atomic<std::uint64_t> errors = 0;
 
@@ -30,8 +37,11 @@ class Journal {
   void write(Severity severity, std::string_view message) const;
 
   std::function<void(Severity, std::string_view)> log_;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::map<std::string, Moment> quiet_until_;
+  Histogram latency_;
+  Steady::duration past_outages_{};
+  std::optional<Moment> outage_since_;
 };
 
 }  // namespace weir::redis::transport

@@ -68,6 +68,7 @@ void Lane::refuse_items() {
     away_ = true;
     pipeline_.add(queue_);
   }
+  router_.note_reach();
   pipeline_.refuse_unsent();
 }
 
@@ -93,6 +94,7 @@ void Lane::probe() {
   workload_.journal.note(name() + " is back");
   const std::lock_guard lock(mutex_);
   away_ = false;
+  router_.note_reach();
 }
 
 /// With the mutex held.
@@ -100,6 +102,7 @@ void Lane::turn_to(const std::optional<Address>& address) {
   pipeline_.retire();
   // Behind Sentinels an outage lasts until the new primary answers. A Cluster's lane starts afresh.
   if (dialer_.url().deployment != Deployment::sentinel) away_ = false;
+  router_.note_reach();
   address_ = address;
   recovery_ = {};
 }

@@ -41,6 +41,7 @@ void Pipeline::take(const Reply& reply) {
   }
   Flight flight = std::move(flights_.front());
   flights_.pop_front();
+  workload_.journal.note_latency(Steady::now() - flight.sent);
   if (!flight.call) {
     fail(flight, Fate::unknown, "late", "answered a call that was sent too close to its deadline");
   } else if (reply.is_error()) {

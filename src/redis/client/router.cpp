@@ -54,6 +54,7 @@ bool Router::place(const Placement& placement) {
     }
     spare_unwanted_lanes();
   }
+  note_reach();
   for (const std::string& line : news) workload_.journal.note(line);
   return !news.empty();
 }
@@ -140,7 +141,10 @@ void Router::reroute(const Detour& detour) {
   if (dialer_.url().deployment == Deployment::cluster) {
     const std::lock_guard lock(mutex_);
     lane = lane_at(*detour.address);
-    if (lane != nullptr && !item.asking && lanes_by_tag_[tag].exchange(lane) != lane) doubt();
+    if (lane != nullptr && !item.asking && lanes_by_tag_[tag].exchange(lane) != lane) {
+      doubt();
+      note_reach();
+    }
   }
   enqueue(lane, item);
 }

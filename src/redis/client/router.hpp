@@ -38,6 +38,10 @@ class Router {
   [[nodiscard]] Lane* lane_of(Tag tag) const { return lanes_by_tag_[tag]; }
   [[nodiscard]] bool reachable(Tag tag) const;
   [[nodiscard]] bool all_reachable() const;
+  /// Call it after anything that may change all_reachable().
+  void note_reach() const {
+    workload_.journal.note_reach([this] { return all_reachable(); });
+  }
   /// Those that have tags.
   [[nodiscard]] std::vector<Address> primaries() const;
   [[nodiscard]] bool away(const Address& address) const;

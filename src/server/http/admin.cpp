@@ -1,9 +1,9 @@
 #include "server/http/admin.hpp"
 
-#include <sstream>
 #include <utility>
 
 #include "server/http/http_session.hpp"
+#include "weir/metrics.hpp"
 
 namespace weir::server::http {
 namespace {
@@ -17,13 +17,7 @@ class AdminSession final : public HttpSession {
   void handle(const Message& /*message*/, const Target& target) override {
     if (target.path != "/metrics") return reply_not_found(target, "; this is the admin listener, try /metrics");
     if (!expect_get()) return;
-    std::ostringstream text;
-    for (const auto& [name, help, value] : metrics_()) {
-      text << "# HELP " << name << ' ' << help << '\n'
-           << "# TYPE " << name << (name.ends_with("_total") ? " counter\n" : " gauge\n") << name << ' ' << value
-           << '\n';
-    }
-    reply({Status::ok, "text/plain; version=0.0.4; charset=utf-8", text.view()});
+    reply({Status::ok, prometheus_content_type, metrics_()});
   }
 
   MetricSource metrics_;

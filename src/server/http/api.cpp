@@ -5,15 +5,15 @@
 #include <string>
 #include <utility>
 
+#include "server/explain/desk.hpp"
 #include "server/http/acquire_job.hpp"
 #include "server/http/answers.hpp"
 #include "server/http/batch_job.hpp"
+#include "server/http/call_reader.hpp"
 #include "server/http/envoy_job.hpp"
 #include "server/http/forward_auth.hpp"
 #include "server/http/http_session.hpp"
 #include "text/words.hpp"
-#include "wire/call.hpp"
-#include "wire/json_reader.hpp"
 
 namespace weir::server::http {
 namespace {
@@ -23,15 +23,8 @@ using wire::Op;
 
 constexpr std::string_view api_root = "/v1/";
 
-/// What a request needs only while it is being handled, so that the connections of a thread can share it.
-struct Scratch {
-  UrlDecoder url;
-  wire::JsonReader json;
-  wire::Decoder decoder;
-};
-
-Scratch& thread_scratch() {
-  thread_local Scratch scratch;
+CallReader& thread_scratch() {
+  thread_local CallReader scratch;
   return scratch;
 }
 
@@ -51,8 +44,9 @@ class CallJob final : public Job {
 
 class ApiSession final : public HttpSession {
  public:
-  ApiSession(Link& link, const Token* token, Engine& engine, const LiveRoutes& routes, const envoy::Service* envoy)
-      : HttpSession(link, token), engine_(&engine), envoy_(envoy), unsent_(engine), routes_(routes) {}
+  ApiSession(Link& link, const Token* token, Engine& engine, const LiveRoutes& routes, const envoy::Service* envoy,
+             explain::Desk* desk)
+      : HttpSession(link, token), engine_(&engine), envoy_(envoy), desk_(desk), unsent_(engine), routes_(routes) {}
 
   void on_sent() override { unsent_.mark_sent(); }
   [[nodiscard]] bool minds_delivery() const override { return !unsent_.empty(); }
@@ -73,24 +67,20 @@ class ApiSession final : public HttpSession {
     const std::string_view name = route.substr(0, route.find('/'));
     const std::string_view policy = route.substr(std::min(name.size() + 1, route.size()));
     const std::optional<Op> op = wire::find_name<Op>(name, wire::op_names);
+    if (!op && name == "explain" && desk_ != nullptr) return ask_desk(message);
     if (!op) return reply_not_found(target, detail::did_you_mean(name, wire::op_names));
     if (wire::takes_ticket(*op) != policy.empty()) {
       return reply_not_found(target,
                              "; try /v1/" + std::string(name) + (policy.empty() ? "/POLICY" : "?ticket=..."));
     }
-    if (expect_post()) perform(decode(*op, policy, target, message.body));
+    if (expect_post()) perform(scratch_->read(*op, policy, target, message.body));
   }
 
-  const Call& decode(Op op, std::string_view policy, const Target& target, std::string_view body) {
-    UrlDecoder& url = scratch_->url;
-    wire::Decoder& decoder = scratch_->decoder;
-    url.begin(target);
-    decoder.begin(op, url.decode_path(policy));
-    while (const auto parameter = url.next_parameter()) decoder.add_pair(parameter->name, parameter->value);
-    if (body.find_first_not_of(" \t\r\n") != std::string_view::npos) {
-      decoder.add_body(scratch_->json.read_object(body));
-    }
-    return decoder.finish();
+  void ask_desk(const Message& message) {
+    if (!expect_post() || !take_turn()) return;
+    std::unique_ptr<Job> job = desk_->ask(link(), {std::string(message.target), std::string(message.body)});
+    if (!job) return reply_problem(Status::unavailable, "too many explanations are under way", retry_soon);
+    defer(std::move(job), true);
   }
 
   void perform(const Call& call) {
@@ -180,7 +170,8 @@ class ApiSession final : public HttpSession {
 
   Engine* engine_;
   const envoy::Service* envoy_;
-  Scratch* scratch_ = &thread_scratch();
+  explain::Desk* desk_;
+  CallReader* scratch_ = &thread_scratch();
   UnsentTickets unsent_;
   UnsentTickets shadow_tickets_{*engine_, false};  ///< the only kind that forward-auth can be given
   LiveRoutes::Reader routes_;
@@ -190,9 +181,9 @@ class ApiSession final : public HttpSession {
 }  // namespace
 
 SessionFactory api_sessions(Engine& engine, const LiveRoutes& routes, const Token* token,
-                            const envoy::Service* envoy) {
-  return [&engine, &routes, token, envoy](Link& link) {
-    return std::make_unique<ApiSession>(link, token, engine, routes, envoy);
+                            const envoy::Service* envoy, explain::Desk* desk) {
+  return [&engine, &routes, token, envoy, desk](Link& link) {
+    return std::make_unique<ApiSession>(link, token, engine, routes, envoy, desk);
   };
 }
 

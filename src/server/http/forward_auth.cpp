@@ -1,7 +1,6 @@
 #include "server/http/forward_auth.hpp"
 
 #include <algorithm>
-#include <mutex>
 #include <string>
 #include <vector>
 
@@ -20,18 +19,10 @@ using Kind = routes::Source::Kind;
 
 constexpr std::string_view text_type = "text/plain; charset=utf-8";
 
-/// A kind of mistake in the set-up, which every request may provoke.
-class Complaint {
- public:
-  void make(const std::string& message) {
-    const std::lock_guard lock(mutex_);
-    if (throttle_.due()) log::error("/v1/auth: " + message);
-  }
-
- private:
-  std::mutex mutex_;
-  log::Throttle throttle_;
-};
+/// Of a mistake in the set-up, which every request may provoke.
+void complain(std::string_view event, const std::string& message) {
+  log::write(log::rare(event, log::Level::error), "/v1/auth: " + message);
+}
 
 /// What the proxy says of the request, and the request's own headers.
 struct Forwarded {
@@ -71,8 +62,8 @@ Response text_response(Draft& draft, Status status, bool only_403) {
   return {status, text_type, draft.body, draft.headers};
 }
 
-Response misconfigured(Complaint& complaint, const std::string& cause) {
-  complaint.make(cause);
+Response misconfigured(std::string_view event, const std::string& cause) {
+  complain(event, cause);
   Draft& draft = blank_draft();
   draft.body = "The rate limiter is not set up correctly: " + cause + ".\n";
   return text_response(draft, Status::internal_error, false);
@@ -106,17 +97,14 @@ AuthCheck::AuthCheck(const Message& message, const routes::Router& router, route
       only_403_(asks_for_403(Target(message.target).query)) {}
 
 std::variant<routes::Routed, Response> AuthCheck::route() const {
-  static Complaint no_uri;
-  static Complaint no_routes;
-  static Complaint slots;
   const Forwarded forwarded(message_->headers);
   if (forwarded.uri.empty()) {
     // A page cannot add that header: its browser would first ask for consent, and get this.
     if (message_->has_origin && !vouched_)
       return forbid("a web page cannot ask this, and a proxy sends X-Forwarded-Uri");
-    return misconfigured(no_uri, "the proxy sent no X-Forwarded-Uri");
+    return misconfigured("auth_no_uri", "the proxy sent no X-Forwarded-Uri");
   }
-  if (router_->routes.empty()) no_routes.make("the rules have no \"routes\", so every request passes");
+  if (router_->routes.empty()) complain("auth_no_routes", "the rules have no \"routes\", so every request passes");
 
   routes::Visit visit{forwarded.method, forwarded.host, forwarded.uri, std::nullopt, forwarded.headers};
   if (trusts_peer()) {
@@ -128,7 +116,8 @@ std::variant<routes::Routed, Response> AuthCheck::route() const {
   try {
     std::optional<routes::Routed> routed = router_->route(visit);
     if (!routed) return Response{Status::ok, text_type, {}};
-    if (routed->route->needs_release) return misconfigured(slots, needs_release_message(routed->route->policy));
+    if (routed->route->needs_release)
+      return misconfigured("auth_needs_release", needs_release_message(routed->route->policy));
     warn_if_peer_is_counted(*routed->route);
     return std::move(*routed);
   } catch (const routes::UnknownPart& unknown) {
@@ -144,7 +133,7 @@ bool AuthCheck::trusts_peer() const {
 }
 
 Response AuthCheck::explain(Kind unknown) const {
-  static Complaint complaint;
+  constexpr std::string_view complaint = "auth_unknown_part";
   if (unknown == Kind::method) return misconfigured(complaint, "the proxy sent no X-Forwarded-Method");
   if (unknown == Kind::host) return misconfigured(complaint, "the proxy sent no X-Forwarded-Host");
   if (trusts_peer()) return misconfigured(complaint, "the proxy sent no address at the end of X-Forwarded-For");
@@ -153,10 +142,10 @@ Response AuthCheck::explain(Kind unknown) const {
 }
 
 void AuthCheck::warn_if_peer_is_counted(const routes::Route& route) const {
-  static Complaint complaint;
   const auto is_ip = [](const routes::RouteAttribute& attribute) { return attribute.source.kind == Kind::ip; };
   if (trusts_peer() || std::ranges::none_of(route.attrs, is_ip)) return;
-  complaint.make(routes::ip_text(peer_) + " is not in trusted_proxies, so all that it asks counts as one client");
+  complain("auth_untrusted_peer",
+           routes::ip_text(peer_) + " is not in trusted_proxies, so all that it asks counts as one client");
 }
 
 DecisionResponder AuthCheck::responder() const { return only_403_ ? verdict<true> : verdict<false>; }

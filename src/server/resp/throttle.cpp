@@ -6,6 +6,7 @@
 
 #include "text/words.hpp"
 #include "weir/bounds.hpp"
+#include "wire/item_counts.hpp"
 
 namespace weir::server::resp {
 namespace {
@@ -62,8 +63,10 @@ Item ThrottleReader::read(Words words, std::string_view space) {
 
 void ThrottleReply::operator()(const Statement& statement, Writer out) const {
   const Decision& decision = statement.items.front();
+  static wire::ItemCounts& counts = wire::ItemCounts::of("CL.THROTTLE");
+  if (cost_ > 0) counts.add(decision.reason());
   if (decision.reason() == Reason::overload) throw StoreFull("the store has no room for another key");
-  const bool limited = !decision.allowed() && !peeks_;
+  const bool limited = !decision.allowed() && cost_ != 0;
   const bool can_retry = limited && decision.reason() != Reason::never;
   out.integers<5>({limited ? 1 : 0, limit_, decision.remaining(),
                    can_retry ? whole_seconds(decision.retry_after()) : -1, whole_seconds(decision.reset_after())});

@@ -29,14 +29,14 @@ class ThrottleReader {
 /// Writes the reply to one item.
 class ThrottleReply {
  public:
-  explicit ThrottleReply(const Item& item) : limit_(*item.algorithm->options().burst), peeks_(item.cost == 0) {}
+  explicit ThrottleReply(const Item& item) : limit_(*item.algorithm->options().burst), cost_(item.cost) {}
 
   /// Throws StoreFull.
   void operator()(const Statement& statement, Writer out) const;
 
  private:
   std::int64_t limit_;
-  bool peeks_;
+  std::int64_t cost_;
 };
 
 }  // namespace weir::server::resp
