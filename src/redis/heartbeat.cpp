@@ -60,6 +60,17 @@ void Heartbeat::note(const Report& report) {
   last_totals_.at(beats_++ % last_totals_.size()) = total;
   local_.set_total_weight(std::ranges::max(last_totals_));
   nodes_ = report.others.size() + 1;
+  others_ = report.others;
+}
+
+std::vector<RedisNode> Heartbeat::roster(std::string own_name) {
+  const std::lock_guard lock(mutex_);
+  const auto total = static_cast<double>(std::ranges::max(last_totals_));
+  std::vector<RedisNode> all{{std::move(own_name), weight_, weight_ / total, true}};
+  for (const Report::Entry& other : others_) {
+    all.push_back({{other.node.begin(), other.node.end()}, other.weight, other.weight / total, false});
+  }
+  return all;
 }
 
 }  // namespace weir::redis

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <functional>
 #include <mutex>
+#include <string>
+#include <vector>
 
 #include "redis/key_names.hpp"
 #include "redis/local_share.hpp"
@@ -26,6 +28,8 @@ class Heartbeat {
   void leave();
 
   [[nodiscard]] std::size_t nodes() const { return nodes_; }
+  /// This node, under the name given, and then the others.
+  [[nodiscard]] std::vector<RedisNode> roster(std::string own_name);
 
  private:
   [[nodiscard]] Report report(Micros life) const;
@@ -41,6 +45,7 @@ class Heartbeat {
   /// The share follows the largest, since after an outage the others take a moment to come back.
   std::array<std::uint64_t, 3> last_totals_{};
   std::size_t beats_ = 0;
+  std::vector<Report::Entry> others_;
 };
 
 }  // namespace weir::redis

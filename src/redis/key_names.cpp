@@ -110,6 +110,7 @@ std::string KeyNames::memo(Tag tag, std::string_view digest) const {
 }
 
 KeyName KeyNames::roster() const { return {begin(0, 0) + "%nodes", 0}; }
+KeyName KeyNames::board(std::string_view name) const { return {begin(0, 0).append("%board:").append(name), 0}; }
 
 /// Straight from the kernel, so that a forked child repeats none of its parent's.
 Ticket KeyNames::new_ticket(Tag tag) const {

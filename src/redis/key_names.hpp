@@ -7,6 +7,7 @@
 //   PREFIX:1:TAG%ticket:HEX                         a ticket's record
 //   PREFIX:1:TAG%id:HEX                             the first answer to a request with an id
 //   PREFIX:1:TAG%nodes                              the nodes that are alive
+//   PREFIX:1:TAG%board:NAME                         what servers tell each other; see server/admin/fleet.hpp
 //
 // In names and values, % : { } space and bytes outside printable ASCII are written %XX, so no two keys meet. A
 // missing value is %none, and values that come to more than 128 bytes are %sha and a digest.
@@ -47,6 +48,7 @@ class KeyNames {
   [[nodiscard]] KeyName record(Ticket ticket) const;
   [[nodiscard]] std::string memo(Tag tag, std::string_view digest) const;
   [[nodiscard]] KeyName roster() const;
+  [[nodiscard]] KeyName board(std::string_view name) const;
 
   /// One whose record has that tag.
   [[nodiscard]] Ticket new_ticket(Tag tag) const;

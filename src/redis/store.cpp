@@ -8,10 +8,12 @@
 #include <mutex>
 
 #include "engine/shared_backend.hpp"
+#include "redis/boards.hpp"
 #include "redis/client/url.hpp"
 #include "redis/deliberation.hpp"
 #include "redis/items.hpp"
 #include "redis/node.hpp"
+#include "redis/script/step_codec.hpp"
 #include "text/units.hpp"
 #include "weir/error.hpp"
 #include "weir/redis.hpp"
@@ -113,6 +115,27 @@ class RedisBackend final : public SharedBackend {
             here.remembered,  here.local.store().stats()};
   }
 
+  std::vector<RedisNode> nodes() { return node().heartbeat.roster(redis::node_text(node().id)); }
+
+  std::future<redis::Board> post(std::string_view board, redis::Posting posting) {
+    redis::Post step;
+    step.key = node().names.board(board).text;
+    step.name = std::move(posting.name);
+    step.text = std::move(posting.text);
+    step.life = posting.life.count();
+    std::promise<redis::Board> answer;
+    std::future<redis::Board> future = answer.get_future();
+    redis::dispatch(node().client, std::move(step), [answer = std::move(answer)](auto& sent, Fate fate) mutable {
+      try {
+        if (fate != Fate::done) redis::throw_store_down();
+        answer.set_value(std::move(sent.others));
+      } catch (const StoreDown&) {
+        answer.set_exception(std::current_exception());
+      }
+    });
+    return future;
+  }
+
  private:
   Node* new_node() { return new Node(url_, options_, time_, hasher_, catalog_); }
 
@@ -204,6 +227,11 @@ void RedisStore::validate(std::string_view url, const RedisOptions& options) {
 
 detail::RedisBackend& RedisStore::redis() const { return static_cast<detail::RedisBackend&>(backend()); }
 RedisStats RedisStore::stats() const { return redis().stats(); }
+std::vector<RedisNode> RedisStore::nodes() const { return redis().nodes(); }
+
+std::future<redis::Board> redis::post(const RedisStore& store, std::string_view board, Posting posting) {
+  return static_cast<detail::RedisBackend&>(store.backend()).post(board, std::move(posting));
+}
 
 Store open_store(std::string_view url, const RedisOptions& options) {
   if (detail::same_word(url, "memory")) return MemoryStore(options.memory);

@@ -24,6 +24,7 @@
 --   B8 ticket   d end, d renewable until, d life, d shortest life, text, and each receipt after its length (B)
 --   B9 memo     d end, d when the grant may go, and the caller's text
 --   BA roster   d end, and for each node c16 id, d end, I4 weight, d demand
+--   BB board    d end, and for each entry d end, text name, text
 --
 -- A receipt is I7 generation, I7 mark, B size, and then the state before and after the charge, from B1 to B5. A
 -- sliding window's has a size of 0 and no states, and a slot's is empty.

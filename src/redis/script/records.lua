@@ -1,5 +1,5 @@
--- Opens the keys that are not limits: tickets, memos and rosters. Each is a tag, when it ends, and a body that the
--- steps read.
+-- Opens the keys that are not limits: tickets, memos, rosters and boards. Each is a tag, when it ends, and a body
+-- that the steps read.
 
 local function clear(cell)
   cell.ends, cell.body = 0, ''
@@ -26,4 +26,4 @@ local function opener(tag, least_body)
   end
 end
 
-return { ticket = opener(0xB8, 28), memo = opener(0xB9, 8), roster = opener(0xBA, 0) }
+return { ticket = opener(0xB8, 28), memo = opener(0xB9, 8), roster = opener(0xBA, 0), board = opener(0xBB, 0) }

@@ -68,6 +68,8 @@ class StepWriter {
     record(step.key).numbers(step.life).integer<4>(step.own.weight).numbers(step.own.demand);
   }
 
+  void write(const Post& step) { record(step.key).numbers(step.life).text(step.name).text(step.text); }
+
  private:
   /// 0 stands for none.
   ByteWriter& record(std::string_view key) {
@@ -139,10 +141,20 @@ void read(Read& step, ByteReader& in) {
 void read(Report& step, ByteReader& in) {
   step.others.clear();
   for (ByteReader roster(in.text()); !roster.at_end();) {
-    roster.raw(16);
+    std::array<char, 16> node{};
+    roster.raw(node.size()).copy(node.data(), node.size());
     const Micros ends = roster.number();
-    const Report::Entry entry{static_cast<std::uint32_t>(roster.integer<4>()), roster.fraction()};
+    const Report::Entry entry{static_cast<std::uint32_t>(roster.integer<4>()), roster.fraction(), node};
     if (ends > step.at.now) step.others.push_back(entry);
+  }
+}
+
+void read(Post& step, ByteReader& in) {
+  step.others.clear();
+  for (ByteReader board(in.text()); !board.at_end();) {
+    board.fraction();
+    const std::string_view name = board.text();
+    step.others.emplace(name, board.text());
   }
 }
 
@@ -189,6 +201,8 @@ void write_step(const Step& step, Manifest& manifest, ByteWriter& out) {
       return writer.write(static_cast<const Tell&>(step));
     case Step::Kind::report:
       return writer.write(static_cast<const Report&>(step));
+    case Step::Kind::post:
+      return writer.write(static_cast<const Post&>(step));
   }
 }
 
@@ -210,6 +224,7 @@ int read_result(Step& step, ByteReader& in) {
   if (step.kind == Step::Kind::renew) static_cast<Renew&>(step).ok = in.byte() != 0;
   if (step.kind == Step::Kind::read) read(static_cast<Read&>(step), in);
   if (step.kind == Step::Kind::report) read(static_cast<Report&>(step), in);
+  if (step.kind == Step::Kind::post) read(static_cast<Post&>(step), in);
   return 0;
 }
 

@@ -3,7 +3,9 @@
 // What the script can do. Each step is atomic, on keys of one tag. The fields after "Result" are filled in when
 // its fate is `done`.
 
+#include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,7 +30,8 @@ struct Step : Parcel {
     pause,
     withdraw,
     tell,
-    report
+    report,
+    post
   };
   explicit Step(Kind its_kind) : kind(its_kind) {}
 
@@ -213,6 +216,7 @@ struct Report : Step {
   struct Entry {
     std::uint32_t weight = 0;
     double demand = 0;
+    std::array<char, 16> node{};  ///< in a result, its id
   };
 
   std::string key;
@@ -221,6 +225,19 @@ struct Report : Step {
 
   // Result
   std::vector<Entry> others;
+};
+
+/// Puts a text on a board for `life`, in place of any with its name. With no name it only reads.
+struct Post : Step {
+  Post() : Step(Kind::post) {}
+
+  std::string key;
+  std::string name;
+  std::string text;
+  Micros life = 0;
+
+  // Result
+  std::map<std::string, std::string> others;
 };
 
 }  // namespace weir::redis

@@ -15,7 +15,8 @@ return function(text, alone)
     elseif kind <= 3 then
       step = use('finishing')[kind == 2 and 'finish' or 'renew']
     else
-      step = use('upkeep')[select(kind - 3, 'read', 'remember', 'reset', 'pause', 'withdraw', 'tell', 'report')]
+      local name = select(kind - 3, 'read', 'remember', 'reset', 'pause', 'withdraw', 'tell', 'report', 'post')
+      step = use('upkeep')[name]
     end
     count, only_finishing = count + 1, only_finishing and kind == 2
     results[count], at = step(text, at + 1)

@@ -88,4 +88,29 @@ function upkeep.report(text, at)
   return DONE .. pack('<I4', #others) .. others, rest
 end
 
+local function live_entries(body, except)
+  local entries, last_end, at = {}, 0, 1
+  while at <= #body do
+    local ends, name, _, rest = unpack_at('<dI4c0I4c0', body, at)
+    if ends > now and name ~= except then
+      entries[#entries + 1], last_end = body:sub(at, rest - 1), max(last_end, ends)
+    end
+    at = rest
+  end
+  return table.concat(entries), last_end
+end
+
+function upkeep.post(text, at)
+  local key, life, name, own, rest = unpack_at('<hdI4c0I4c0', text, at)
+  local board = use('records').board(key)
+  if not board then return SPOILED, rest end
+  local readable, others, last_end = pcall(live_entries, board.body, name)
+  if not readable then return SPOILED, rest end
+  if name ~= '' then
+    board.body = life > 0 and others .. pack('<dI4c0I4c0', now + life, #name, name, #own, own) or others
+    board.ends, board.dirty, board.deleted = max(last_end, now + life), true, board.body == ''
+  end
+  return DONE .. pack('<I4', #others) .. others, rest
+end
+
 return upkeep
