@@ -51,6 +51,20 @@ std::uint32_t count_up_to(std::uint32_t most, const std::string& given) {
 std::size_t thread_count(const std::string& given) { return count_up_to(most_threads, given); }
 std::uint32_t weight(const std::string& given) { return count_up_to(RedisOptions::max_weight, given); }
 
+std::string node_name(const std::string& given) {
+  const auto is_control = [](unsigned char letter) { return std::iscntrl(letter) != 0; };
+  if (given.size() > bounds::max_name || std::ranges::any_of(given, is_control)) {
+    throw BadRequest("it must be one line of at most 128 bytes");
+  }
+  return text(given);
+}
+
+bool take_or_ignore(const std::string& given) {
+  if (!detail::same_word(given, "take") && !detail::same_word(given, "ignore"))
+    throw BadRequest("write take or ignore");
+  return detail::same_word(given, "take");
+}
+
 Duration duration(const std::string& given) {
   const Duration length = above_zero(detail::parse_duration(given));
   if (length > bounds::max_period) throw BadRequest("it must be at most 366 days");
@@ -123,17 +137,22 @@ void add_serve_command(CLI::App& app, int& exit_code) {
   flags.add("--envoy-config", "PATH", options->envoy_config, text,
             "A file or folder of envoyproxy/ratelimit's YAML");
   flags.add("--http", "ADDR", options->http, text, "Where the API listens, or off [127.0.0.1:7420]");
-  flags.add("--admin", "ADDR", options->admin, text, "Where /metrics is, or off [127.0.0.1:7421]");
+  flags.add("--admin", "ADDR", options->admin, text, "The dashboard and /metrics, or off [127.0.0.1:7421]");
   flags.add("--resp", "ADDR", options->resp, text, "Where the Redis protocol listens [off]");
   flags.add("--grpc", "ADDR", options->grpc, text, "Where Envoy's rate limit service listens [off]");
   flags.add("--store", "URL", options->store, text, "memory or a Redis URL; overrides the rules");
   flags.add("--weight", "N", options->weight, weight, "This node's part of shared limits, against the others' [1]");
+  flags.add("--name", "NAME", options->name, node_name, "What the dashboard calls this node [the host's name]");
+  flags.add("--published-rules", "WORD", options->takes_published, take_or_ignore,
+            "take or ignore the rules that other nodes publish [take]");
   flags.add("--threads", "N", options->threads, thread_count, "[one for each usable core]");
   flags.add("--state", "FILE", options->state, text, "Where usage is saved, or none [in ~/.local/state/weir]");
   flags.add("--save-every", "TIME", options->save_every, duration, "How often usage is saved [10s]");
   flags.add("--log-format", "text|json", options->log_format, log_format, "Of the lines on standard error [text]");
 
   flags.add("--token-file", "FILE", options->token_file, text, "Holds the token that clients must send");
+  flags.add("--admin-token-file", "FILE", options->admin_token_file, text,
+            "Holds the dashboard's token [that of --token-file, or else a new one in the log]");
   flags.add_listeners("--no-auth", options->no_auth, "Ask for no token on http, admin, resp or grpc");
   flags.add("--tls-cert", "FILE", options->tls_cert, text, "A PEM certificate chain; turns TLS on");
   flags.add("--tls-key", "FILE", options->tls_key, text, "Its PEM key");

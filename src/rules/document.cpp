@@ -34,13 +34,6 @@ Fault too_many_values(int line) {
           "a rules file may hold " + std::to_string(max_values) + " values at most, with its aliases expanded"};
 }
 
-bool is_utf8(std::string_view text) {
-  static const auto& utf8 = std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
-  const std::u8string bytes(text.begin(), text.end());
-  std::mbstate_t state{};
-  return std::cmp_equal(utf8.length(state, bytes.data(), bytes.data() + bytes.size(), bytes.size()), bytes.size());
-}
-
 /// Refuses a repeated key, and puts the entries that `<<` names in its place.
 void settle_keys(Value& map) {
   std::unordered_map<std::string_view, int> lines;
@@ -239,6 +232,13 @@ Fault explain(const YAML::Exception& error, const Builder& builder) {
 }
 
 }  // namespace
+
+bool is_utf8(std::string_view text) {
+  static const auto& utf8 = std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+  const std::u8string bytes(text.begin(), text.end());
+  std::mbstate_t state{};
+  return std::cmp_equal(utf8.length(state, bytes.data(), bytes.data() + bytes.size(), bytes.size()), bytes.size());
+}
 
 std::string read_text(const std::filesystem::path& file) {
   std::ifstream stream(file, std::ios::binary);

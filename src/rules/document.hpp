@@ -49,6 +49,8 @@ struct Value {
   std::vector<Child> children{};
 };
 
+bool is_utf8(std::string_view text);
+
 /// Throws InvalidRule. It stops a little past max_file_bytes.
 std::string read_text(const std::filesystem::path& file);
 

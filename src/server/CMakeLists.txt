@@ -13,6 +13,7 @@ add_library(weir_server STATIC
   alerts/webhook.cpp
   backlog.cpp
   connection.cpp
+  digest.cpp
   envoy_watcher.cpp
   explain/desk.cpp
   explain/question.cpp
@@ -23,7 +24,6 @@ add_library(weir_server STATIC
   grpc/transport.cpp
   grpc/transport_output.cpp
   housekeeper.cpp
-  http/admin.cpp
   http/answers.cpp
   http/api.cpp
   http/batch_job.cpp
@@ -45,6 +45,7 @@ add_library(weir_server STATIC
   tls.cpp
   token.cpp
   unsent_tickets.cpp)
+add_subdirectory(admin)
 add_subdirectory(resp)
 weir_defaults(weir_server)
 weir_optimise_alone(connection.cpp http/answers.cpp http/api.cpp http/batch_job.cpp http/http_session.cpp

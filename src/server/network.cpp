@@ -183,6 +183,7 @@ class Listener {
     accept();
   }
   void stop() { acceptor_.close(); }
+  [[nodiscard]] const ListenerSpec& spec() const { return spec_; }
 
  private:
   void accept() {
@@ -275,6 +276,11 @@ Network::~Network() {
     for (Worker& worker : parts_->workers) worker.post([&worker] { worker.shut_down(); });
   });
   for (Worker& worker : parts_->workers) worker.join();
+}
+
+std::uint16_t Network::port_of(std::string_view listener) const {
+  const auto is_it = [&](const Listener& each) { return each.spec().name == listener; };
+  return std::ranges::find_if(parts_->listeners, is_it)->spec().address.port;
 }
 
 }  // namespace weir::server

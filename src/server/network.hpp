@@ -31,6 +31,9 @@ class Network {
   /// Stops accepting, interrupts every session, and gives clients a moment to read what they are owed.
   ~Network();
 
+  /// Of the listener with that name, which may have asked for any.
+  [[nodiscard]] std::uint16_t port_of(std::string_view listener) const;
+
  private:
   struct Parts;
   std::unique_ptr<Parts> parts_;

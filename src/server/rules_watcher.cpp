@@ -32,6 +32,29 @@ bool RulesWatcher::poll(Engine& engine, bool urgent) {
   return !file_.empty() && changes_.take(read(), urgent) && apply(changes_.taken(), engine);
 }
 
+bool RulesWatcher::impose(const std::string& text, Engine& engine) {
+  const Reading imposed{text, {}};
+  if (read() == imposed) changes_.take(imposed, true);
+  return apply(imposed, engine);
+}
+
+std::shared_ptr<const Rules> RulesWatcher::current() const {
+  const std::lock_guard lock(mutex_);
+  return current_;
+}
+
+std::shared_ptr<const std::string> RulesWatcher::text() const {
+  const std::lock_guard lock(mutex_);
+  return text_;
+}
+
+Rules RulesWatcher::parse(std::string_view text) const {
+  Rules rules = parse_rules(text, file_.string());
+  // What would stop the next start should not pass unseen now.
+  if (rules.store != first_.store || redis_settings(rules) != redis_settings(first_)) redis_url(rules, store_flag_);
+  return rules;
+}
+
 RulesWatcher::Reading RulesWatcher::read() const {
   // A pipe gives its rules once, to load_rules(), and opening it again could block.
   std::error_code error;
@@ -46,31 +69,35 @@ RulesWatcher::Reading RulesWatcher::read() const {
 bool RulesWatcher::apply(const Reading& reading, Engine& engine) {
   try {
     if (!reading.error.empty()) throw InvalidRule(file_.string() + ": " + reading.error);
-    const Rules rules = parse_rules(reading.text, file_.string());
-    // What would stop the next start should not pass unseen now.
-    if (rules.store != first_.store || redis_settings(rules) != redis_settings(first_))
-      redis_url(rules, store_flag_);
+    const Rules rules = parse(reading.text);
     engine.reload(rules.policies);
-    current_ = std::make_shared<Rules>(rules);
     routes_.replace(rules);
     log::info("reloaded the rules from " + file_.string());
-    warn_of_store_changes(rules);
+    for (const std::string& warning : restart_warnings(rules)) log::warn(warning);
+    const std::lock_guard lock(mutex_);
+    current_ = std::make_shared<Rules>(rules);
+    text_ = std::make_shared<std::string>(reading.text);
+    last_reload_failed_ = false;
     ++reloads_;
     return true;
   } catch (const std::exception& error) {
     log::error(std::string("reload failed, so the old rules stay: ") + error.what());
+    last_reload_failed_ = true;
     ++failed_reloads_;
     return false;
   }
 }
 
-void RulesWatcher::warn_of_store_changes(const Rules& rules) const {
-  const auto warn = [](const std::string& key) {
-    log::warn("the change to \"" + key + "\" takes effect only after a restart; the server goes on as it started");
+std::vector<std::string> RulesWatcher::restart_warnings(const Rules& rules) const {
+  std::vector<std::string> warnings;
+  const auto warn = [&](const std::string& key) {
+    warnings.push_back("the change to \"" + key +
+                       "\" takes effect only after a restart; the server goes on as it started");
   };
   if (rules.store != first_.store && store_flag_.empty()) warn("store");
   if (redis_settings(rules) != redis_settings(first_)) warn("redis");
   if (caps(rules) != caps(first_)) warn("memory");
+  return warnings;
 }
 
 }  // namespace weir::server

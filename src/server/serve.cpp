@@ -5,16 +5,17 @@
 
 #include <algorithm>
 #include <csignal>
+#include <mutex>
 #include <thread>
 #include <utility>
 
 #include "server/access.hpp"
+#include "server/admin/listener.hpp"
 #include "server/envoy_watcher.hpp"
 #include "server/explain/desk.hpp"
 #include "server/failure.hpp"
 #include "server/grpc/grpc_session.hpp"
 #include "server/housekeeper.hpp"
-#include "server/http/admin.hpp"
 #include "server/http/api.hpp"
 #include "server/log.hpp"
 #include "server/monitor.hpp"
@@ -72,15 +73,20 @@ class Server {
         resp_(access_.door("resp", options.resp)),
         grpc_(access_.door("grpc", options.grpc)),
         storage_(options, rules_.first_rules(), http_ ? http_->address.text() : "off"),
-        engine_(rules_.first_rules().policies, storage_.store(), options.engine),
+        engine_(rules_.first_rules().policies, storage_.store(), engine_options()),
         envoy_(engine_, envoy_files_.domains(), warn_of_undecided),
         housekeeper_(storage_, options.save_every),
         monitor_(engine_, storage_),
-        desk_(engine_, rules_.current()) {}
+        desk_(engine_, rules_.current()) {
+    const auto impose_rules = [this](const std::string& text) { return impose(text); };
+    admin_api_.emplace(options, admin::Sources{engine_, storage_, rules_, monitor_, hot_keys_, impose_rules});
+    if (admin_) admin_listener_.emplace(options, *admin_, *admin_api_, [this] { return metrics(); });
+  }
 
   int run(const Signals& signals) {
     {
       const Network network(listeners(), options_->threads.value_or(usable_cores()));
+      if (admin_) admin_listener_->announce(network.port_of("admin"));
       while (handle(signals.wait(RulesWatcher::poll_period))) {
       }
       log::report_left_out(std::chrono::steady_clock::time_point::max());
@@ -93,13 +99,35 @@ class Server {
   /// False if it is time to stop.
   bool handle(int signal) {
     if (signal == SIGINT || signal == SIGTERM) return false;
-    const bool new_rules = rules_.poll(engine_, signal == SIGHUP);
-    if (new_rules) envoy_files_.set_policies(rules_.policies());
-    if (envoy_files_.poll(signal == SIGHUP) || new_rules) envoy_.publish(envoy_files_.domains());
-    desk_.set_rules(rules_.current());
+    const std::lock_guard lock(reloading_);
+    if (rules_.poll(engine_, signal == SIGHUP)) spread_rules();
+    if (envoy_files_.poll(signal == SIGHUP)) envoy_.publish(envoy_files_.domains());
     monitor_.tick(rules_.current()->alerts);
     log::report_left_out();
     return true;
+  }
+
+  /// On any thread.
+  bool impose(const std::string& text) {
+    const std::lock_guard lock(reloading_);
+    const bool taken = rules_.impose(text, engine_);
+    if (taken) spread_rules();
+    return taken;
+  }
+
+  void spread_rules() {
+    envoy_files_.set_policies(rules_.policies());
+    envoy_.publish(envoy_files_.domains());
+    desk_.set_rules(rules_.current());
+    if (admin_) hot_keys_.set_policies(rules_.policies());
+  }
+
+  EngineOptions engine_options() {
+    EngineOptions options = options_->engine;
+    if (!admin_) return options;
+    hot_keys_.set_policies(rules_.policies());
+    options.watch = std::bind_front(&admin::HotKeys::note, &hot_keys_);
+    return options;
   }
 
   std::vector<ListenerSpec> listeners() {
@@ -112,8 +140,7 @@ class Server {
     if (http_)
       add(*http_, options_->max_connections,
           http::api_sessions(engine_, rules_.routes(), http_->token, envoy, &desk_));
-    if (admin_)
-      add(*admin_, max_admin_connections, http::admin_sessions([this] { return metrics(); }, admin_->token));
+    if (admin_) add(*admin_, max_admin_connections, admin_listener_->sessions());
     if (resp_) add(*resp_, options_->max_connections, resp::sessions(engine_, resp_->token));
     if (grpc_) {
       add(*grpc_, options_->max_connections, grpc::sessions(envoy_, grpc_->token, options_->timeouts));
@@ -136,11 +163,15 @@ class Server {
   std::optional<Door> resp_;
   std::optional<Door> grpc_;
   Storage storage_;
+  admin::HotKeys hot_keys_;
   Engine engine_;
   envoy::Service envoy_;
   Housekeeper housekeeper_;
   Monitor monitor_;
   explain::Desk desk_;
+  std::mutex reloading_;
+  std::optional<admin::Api> admin_api_;
+  std::optional<admin::Listener> admin_listener_;
 };
 
 }  // namespace

@@ -23,12 +23,15 @@ struct ServeOptions {
   std::string grpc = "off";
   std::string store;  ///< overrides the rules, unless empty
   std::uint32_t weight = 1;
+  std::string name;  ///< of this node; empty for the host's
+  bool takes_published = true;
   std::optional<std::size_t> threads;
 
   std::string state;  ///< a file, "none", or empty for the default
   Duration save_every = std::chrono::seconds{10};
 
   std::filesystem::path token_file;
+  std::filesystem::path admin_token_file;
   std::vector<std::string> no_auth;  ///< names of listeners
   std::filesystem::path tls_cert;
   std::filesystem::path tls_key;

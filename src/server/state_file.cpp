@@ -1,19 +1,17 @@
 #include "server/state_file.hpp"
 
 #include <fcntl.h>
-#include <openssl/sha.h>
 #include <pwd.h>
 #include <sys/file.h>
 #include <sysexits.h>
 #include <unistd.h>
 
-#include <array>
-#include <boost/algorithm/hex.hpp>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
 #include <string>
 
+#include "server/digest.hpp"
 #include "server/failure.hpp"
 #include "server/log.hpp"
 
@@ -75,14 +73,6 @@ void write_snapshot(const MemoryStore& store, const fs::path& path) {
   } catch (const std::ios::failure&) {
     fail("write", path);
   }
-}
-
-std::string short_digest(std::string_view text) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
-  std::string digits;
-  boost::algorithm::hex_lower(digest.begin(), digest.begin() + 6, std::back_inserter(digits));
-  return digits;
 }
 
 bool in_use(const fs::path& state) {

@@ -27,8 +27,8 @@ std::optional<StateFile> open_state(const ServeOptions& options, std::string_vie
   if (wants_no_state(options)) return std::nullopt;
   if (options.state.empty())
     return StateFile::by_default(options.rules.empty() ? options.envoy_config : options.rules, address);
-  for (const std::filesystem::path& other :
-       {options.rules, options.envoy_config, options.token_file, options.tls_cert, options.tls_key}) {
+  for (const std::filesystem::path& other : {options.rules, options.envoy_config, options.token_file,
+                                             options.admin_token_file, options.tls_cert, options.tls_key}) {
     if (std::error_code absent; std::filesystem::equivalent(options.state, other, absent)) {
       throw Failure(EX_USAGE, "--state: " + other.string() + " is one of the server's own inputs");
     }

@@ -4,9 +4,12 @@
 #include <sysexits.h>
 
 #include <algorithm>
+#include <array>
+#include <boost/algorithm/hex.hpp>
 #include <fstream>
 #include <iomanip>
 
+#include "engine/hasher.hpp"
 #include "server/failure.hpp"
 #include "text/words.hpp"
 
@@ -31,6 +34,14 @@ Token::Token(const std::filesystem::path& file) {
   if (char more = 0; !printable || in >> more) {
     fail("it must hold one word of printable ASCII, at most " + std::to_string(longest_token) + " bytes long");
   }
+}
+
+Token Token::random() {
+  std::array<unsigned char, 16> bytes{};
+  detail::fill_randomly(std::as_writable_bytes(std::span(bytes)));
+  Token token;
+  boost::algorithm::hex_lower(bytes, std::back_inserter(token.secret_));
+  return token;
 }
 
 bool Token::matches(std::string_view guess) const {

@@ -11,6 +11,7 @@ class Token {
  public:
   /// Space around it and a byte order mark are not part of it. Throws Failure.
   explicit Token(const std::filesystem::path& file);
+  static Token random();
 
   /// The time it takes says nothing of how near the guess was.
   [[nodiscard]] bool matches(std::string_view guess) const;
@@ -18,6 +19,8 @@ class Token {
   [[nodiscard]] const std::string& secret() const { return secret_; }
 
  private:
+  Token() = default;
+
   std::string secret_;
 };
 

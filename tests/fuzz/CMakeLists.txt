@@ -27,6 +27,7 @@ function(weir_fuzzer name)
   target_link_libraries(${target} PRIVATE ${arg_LIBRARIES})
 endfunction()
 
+weir_fuzzer(editing LIBRARIES weir_server)
 weir_fuzzer(envoy_config LIBRARIES weir_envoy)
 weir_fuzzer(envoy_json LIBRARIES weir_server)
 weir_fuzzer(grpc LIBRARIES weir_server)

@@ -3,11 +3,13 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 # A topic is a module, or a class in one.
 set(topics api protocol waiting safety reload state auth proxies shell resp envoy envoy_config grpc
   redis_api.Waiting redis_server redis_outages.Network envoy_redis.Sharing envoy_redis.Policies)
+list(APPEND topics admin publishing)
 # The rest tell a sanitizer little more, and take it long.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   list(APPEND topics redis_api.Api redis_api.ClusterApi redis_api.Protocol redis_replay
     redis_sharing.Sharing redis_sharing.Slots redis_outages.Dead redis_outages.Stalled redis_outages.Alive
     redis_failovers.BehindSentinels redis_failovers.OnCluster redis_failovers.Slots envoy_redis.Imported)
+  list(APPEND topics dashboard)
 endif()
 
 foreach(topic IN LISTS topics)
@@ -17,4 +19,5 @@ foreach(topic IN LISTS topics)
     ENVIRONMENT "WEIR=$<TARGET_FILE:weir>;SHARED_SLOTS=$<TARGET_FILE:example_shared_slots>")
 endforeach()
 
+weir_test(admin_test SOURCES admin_test.cpp LIBRARIES weir_server)
 weir_test(resp_test SOURCES resp_session_test.cpp LIBRARIES weir_server)

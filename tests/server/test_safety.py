@@ -60,7 +60,7 @@ class Access(ServerTest):
             reply = server.call(ACQUIRE, headers=[header])
             self.assert_problem(reply, 401, "token")
             self.assertEqual(reply.headers["WWW-Authenticate"], "Bearer")
-        self.assertEqual(server.call("/metrics", method="GET", listener="admin").status, 401)
+        self.assertEqual(server.call("/metrics", method="GET", listener="admin").status, 200)
         client = server.connect()
         self.assertEqual(client.call("/healthz", method="GET").status, 200)
         proofs = "Authorization: Bearer s3cret", "authorization: bearer  s3cret", "x-weir-token: s3cret"

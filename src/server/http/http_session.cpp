@@ -47,7 +47,8 @@ bool HttpSession::admit() {
   const bool welcome = token_ == nullptr ? !message.has_origin || message.forward_auth
                                          : token_->matches(message.bearer) || token_->matches(message.weir_token);
   if (welcome) return true;
-  if (const Target target(message.target); is_health_check(target) || target.path == "/healthcheck") return true;
+  const Target target(message.target);
+  if (is_health_check(target) || target.path == "/healthcheck" || is_open(message, target)) return true;
   if (token_ == nullptr) {
     // Any page that the user visits can make the browser post to loopback. The browser always says so.
     refuse(Status::forbidden, "a request with an Origin header comes from a web page, which needs a token");

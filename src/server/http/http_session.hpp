@@ -27,6 +27,8 @@ class HttpSession : public Session {
  protected:
   /// Replies, throws, defers, or finds that it is not its turn.
   virtual void handle(const Message& message, const Target& target) = 0;
+  /// Whether a request that would be turned away is let in all the same.
+  [[nodiscard]] virtual bool is_open(const Message& /*message*/, const Target& /*target*/) const { return false; }
 
   /// Whether earlier requests are still unanswered.
   [[nodiscard]] bool behind() const { return !backlog_.empty(); }

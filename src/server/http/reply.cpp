@@ -100,6 +100,7 @@ std::string_view status_text(Status status) {
     case Status::not_found:          return "404 Not Found";
     case Status::method_not_allowed: return "405 Method Not Allowed";
     case Status::request_timeout:    return "408 Request Timeout";
+    case Status::conflict:           return "409 Conflict";
     case Status::too_large:          return "413 Content Too Large";
     case Status::too_many_requests:  return "429 Too Many Requests";
     case Status::unavailable:        return "503 Service Unavailable";

@@ -17,6 +17,7 @@ enum class Status : std::uint16_t {
   not_found = 404,
   method_not_allowed = 405,
   request_timeout = 408,
+  conflict = 409,
   too_large = 413,
   too_many_requests = 429,
   internal_error = 500,
