@@ -39,12 +39,48 @@ void add_check_command(CLI::App& app) {
   });
 }
 
+void add_recording_options(CLI::App& command, const char* name, weir::cli::RecordingArguments& recording) {
+  command
+      .add_option(name, recording.file, "An access log, JSON Lines, CSV or TSV, plain or gzip; - is standard input")
+      ->type_name("FILE")
+      ->required();
+  command.add_option("--host", recording.host, "The host of requests that name none")->type_name("NAME");
+  command.add_option("--timezone", recording.timezone, "Of times that name no zone [UTC]")->type_name("ZONE");
+  command.add_option("--date-order", recording.date_order, "Of dates such as 01/02/2027")
+      ->type_name("dmy|mdy")
+      ->check(CLI::IsMember({"dmy", "mdy"}).description(""));
+}
+
+void add_suggest_command(CLI::App& app, int& exit_code) {
+  const auto arguments = std::make_shared<weir::cli::SuggestArguments>();
+  CLI::App* command = app.add_subcommand("suggest", "Propose a rules file from recorded traffic");
+  add_recording_options(*command, "LOG", arguments->recording);
+  const auto add_list = [&](const char* name, const char* kind, std::vector<std::string>& items, const char* help) {
+    command->add_option(name, items, help)->type_name(kind)->delimiter(',')->allow_extra_args(false);
+  };
+  add_list("--per", "NAMES", arguments->wishes.per, "The attributes that tell clients apart [ip]");
+  add_list("--trusted-proxies", "CIDRS", arguments->wishes.trusted_proxies,
+           "Whose X-Forwarded-For names the client");
+  command
+      ->add_option("--capacity", arguments->wishes.capacity, "What the service can take; adds a total of 75% of it")
+      ->type_name("RATE")
+      ->check(unless_empty);
+  command->callback([arguments, &exit_code] { exit_code = weir::cli::suggest(*arguments); });
+}
+
 void add_replay_command(CLI::App& app, int& exit_code) {
   const auto arguments = std::make_shared<weir::cli::ReplayArguments>();
   CLI::App* command = app.add_subcommand("replay", "Run recorded traffic through the rules, on its own clock");
   command->add_option("RULES", arguments->rules_file, "The rules file")->required();
-  command->add_option("FILE", arguments->recording, "Events in JSON Lines; - is standard input")->required();
-  command->add_option("--policy", arguments->policy, "The policy for events that name none");
+  add_recording_options(*command, "FILE", arguments->recording);
+  command->add_option("--policy", arguments->policy,
+                      "The policy for requests that name none, in place of the routes");
+  command->add_option("--compare", arguments->other_rules_file, "Other rules, to show what they would change")
+      ->type_name("FILE")
+      ->check(unless_empty);
+  command->add_option("--html", arguments->html_file, "Also write a report, as one page")
+      ->type_name("FILE")
+      ->check(unless_empty);
   command->add_option("--store", arguments->store, "A Redis URL to replay through, under a scratch prefix [memory]")
       ->type_name("URL")
       ->check(unless_empty);
@@ -168,6 +204,7 @@ int run(int argc, char** argv) {
   weir::cli::add_serve_command(app, exit_code);
   add_check_command(app);
   add_replay_command(app, exit_code);
+  add_suggest_command(app, exit_code);
   add_client_commands(app, take_command(argc, argv), exit_code);
   add_completions_command(app);
 

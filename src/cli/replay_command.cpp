@@ -2,26 +2,76 @@
 
 #include <sysexits.h>
 
-#include <cerrno>
+#include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <optional>
-#include <string_view>
 #include <system_error>
 
 #include "cli/orderly_stop.hpp"
-#include "replay/json_lines.hpp"
-#include "replay/replay.hpp"
+#include "replay/needs.hpp"
+#include "replay/printable.hpp"
+#include "server/failure.hpp"
 #include "server/storage.hpp"
-#include "text/words.hpp"
 
 namespace weir::cli {
 namespace {
 
-int report_errno(std::string_view file, std::string_view action, int exit_code) {
-  const std::string cause = std::generic_category().message(errno);
-  std::cerr << file << ": cannot " << action << ": " << cause << '\n';
-  return exit_code;
+void check_written(std::ostream& output, const std::string& name) {
+  if (output.flush()) return;
+  const std::string cause = server::last_system_error();
+  throw server::Failure(EX_IOERR, name + ": cannot write: " + cause);
+}
+
+/// Runs `work` on the file, and turns what stops it into a message and an exit code.
+template <class Work>
+int with_recording(const RecordingArguments& arguments, bool with_progress, Work work) {
+  std::ios::sync_with_stdio(false);
+  try {
+    RecordingFile file(arguments, with_progress);
+    try {
+      return work(file, replay::Options{.origin = file.name(),
+                                        .complain = [&](const std::string& problem) { file.complain(problem); }});
+    } catch (const replay::Unusable& error) {
+      throw server::Failure(EX_DATAERR, file.name() + ": " + replay::printable(error.what()));
+    } catch (const std::system_error& error) {
+      throw server::Failure(EX_IOERR, error.what());
+    }
+  } catch (const server::Failure& failure) {
+    std::cerr << failure.what() << '\n';
+    return failure.exit_code();
+  }
+}
+
+/// Before a long replay rather than after it. An earlier report stays until there is a new one.
+void check_report_file(const ReplayArguments& arguments) {
+  for (const std::string& input : {arguments.rules_file, arguments.other_rules_file,
+                                   arguments.recording.file == "-" ? "/dev/stdin" : arguments.recording.file}) {
+    std::error_code absent;
+    if (std::filesystem::equivalent(arguments.html_file, input, absent)) {
+      throw server::Failure(EX_USAGE, "--html: " + arguments.html_file + " is an input, and would be overwritten");
+    }
+  }
+  const bool existed = std::filesystem::exists(std::filesystem::symlink_status(arguments.html_file));
+  std::ofstream trial(arguments.html_file, std::ios::app);
+  check_written(trial, arguments.html_file);
+  if (!existed) std::filesystem::remove(arguments.html_file);
+}
+
+int write_results(const replay::Summary& summary, const ReplayArguments& arguments) {
+  if (arguments.json) {
+    std::cout << replay::summary_json(summary);
+  } else if (!arguments.decisions) {
+    std::cout << replay::summary_text(summary);
+  }
+  check_written(std::cout, "stdout");
+  if (!arguments.html_file.empty()) {
+    std::ofstream page(arguments.html_file, std::ios::binary);
+    check_written(page << replay::summary_html(summary), arguments.html_file);
+  }
+  const replay::Results& results = summary.results;
+  const bool nothing_ran = results.skipped > 0 && results.requests() + results.other == 0;
+  return nothing_ran || !summary.damage.empty() ? EX_DATAERR : EX_OK;
 }
 
 }  // namespace
@@ -29,36 +79,33 @@ int report_errno(std::string_view file, std::string_view action, int exit_code) 
 int replay(const ReplayArguments& arguments) {
   const Rules rules = load_rules(arguments.rules_file);
   const std::optional<std::string> redis_url = server::redis_url(rules, arguments.store);
+  std::optional<Rules> other_rules;
+  if (!arguments.other_rules_file.empty()) other_rules = load_rules(arguments.other_rules_file);
 
-  std::ios::sync_with_stdio(false);
-  std::cin.tie(nullptr);
-  const bool piped = arguments.recording == "-";
-  std::ifstream file;
-  if (!piped) file.open(arguments.recording, std::ios::binary);
-  std::istream& input = piped ? std::cin : file;
-  const std::string origin = piped ? "stdin" : detail::without_secrets(arguments.recording);
-  if (!input) return report_errno(origin, "read the events", EX_NOINPUT);
+  const bool answers_on_screen = arguments.decisions && isatty(STDOUT_FILENO) != 0;
+  return with_recording(arguments.recording, !answers_on_screen, [&](RecordingFile& file, replay::Options options) {
+    if (!arguments.html_file.empty()) check_report_file(arguments);
+    replay::Recording recording = file.open(replay::attributes_of(rules.policies));
+    std::optional<OrderlyStop> orderly;  // only Redis needs tidying
+    if (redis_url) options.stop = orderly.emplace().token();
+    options.store = redis_url.value_or("memory");
+    options.policy = arguments.policy;
+    options.decisions = arguments.decisions ? &std::cout : nullptr;
+    options.other_rules = other_rules ? &*other_rules : nullptr;
+    options.other_origin = arguments.other_rules_file;
+    replay::Summary summary = replay::run(rules, recording, options);
+    orderly.reset();
+    summary.rules = arguments.rules_file;
+    return write_results(summary, arguments);
+  });
+}
 
-  replay::JsonLinesReader reader(input);
-  std::optional<OrderlyStop> orderly;  // only Redis needs tidying
-  if (redis_url) orderly.emplace();
-  const replay::Options options{.policy = arguments.policy,
-                                .origin = origin,
-                                .decisions = arguments.decisions ? &std::cout : nullptr,
-                                .store = redis_url.value_or("memory"),
-                                .stop = orderly ? orderly->token() : std::stop_token()};
-  const replay::Summary summary = replay::run(rules, reader, options, std::cerr);
-  orderly.reset();
-  if (input.bad()) return report_errno(origin, "read the events", EX_NOINPUT);
-
-  if (arguments.json) {
-    std::cout << summary.json();
-  } else if (!arguments.decisions) {
-    std::cout << summary.text();
-  }
-  if (!std::cout.flush()) return report_errno("stdout", "write the answers", EX_IOERR);
-  const bool nothing_ran = summary.skipped > 0 && summary.requests() + summary.other == 0;
-  return nothing_ran ? EX_DATAERR : EX_OK;
+int suggest(const SuggestArguments& arguments) {
+  return with_recording(arguments.recording, true, [&](RecordingFile& file, const replay::Options& options) {
+    replay::Recording recording = file.open(arguments.wishes.per);
+    check_written(std::cout << replay::suggest(recording, arguments.wishes, options), "stdout");
+    return recording.damage().empty() ? EX_OK : EX_DATAERR;
+  });
 }
 
 }  // namespace weir::cli

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "text/words.hpp"
 #include "wire/answer.hpp"
 
 namespace weir::replay {
@@ -13,16 +12,6 @@ using wire::Op;
 /// Nobody is waiting for an answer, and one that is missed ends the replay.
 constexpr std::chrono::seconds least_timeout{10};
 
-std::string choose_policy(const std::vector<Policy>& policies, std::string_view asked) {
-  if (asked.empty()) return policies.size() == 1 ? policies.front().name : "";
-  std::vector<std::string_view> names;
-  for (const Policy& policy : policies) {
-    if (policy.name == asked) return policy.name;
-    names.emplace_back(policy.name);
-  }
-  throw UnknownPolicy("unknown policy " + detail::quote(asked) + detail::did_you_mean(asked, names));
-}
-
 Store open_scratch(std::string_view store, RedisOptions options, ManualClock& clock) {
   options.scratch = true;
   options.memory.clock = &clock;
@@ -30,43 +19,60 @@ Store open_scratch(std::string_view store, RedisOptions options, ManualClock& cl
   return open_store(store, options);
 }
 
+/// This machine's load says nothing of the recording's, and two runs must agree.
+EngineOptions steady_options() {
+  return {.load = [] { return LoadMeter([] { return Load{.cpu = 0.5, .memory = 0.5}; }); }};
+}
+
 }  // namespace
 
-Simulation::Simulation(const Rules& rules, std::string_view policy, std::string_view store)
-    : default_policy_(choose_policy(rules.policies, policy)),
-      engine_(rules.policies, open_scratch(store, rules.redis, clock_)) {}
+Simulation::Simulation(const Rules& rules, std::unique_ptr<Caller> caller, std::string_view store)
+    : caller_(std::move(caller)),
+      engine_(caller_->policies(), open_scratch(store, rules.redis, clock_), steady_options()),
+      refusals_(caller_->policies()) {}
 
-void Simulation::run(const Event& event, Summary& summary, std::string& answer) {
-  const wire::Call call = decode(event);
-  clock_.set(*event.at());
-  if (call.op == Op::acquire) {
-    acquire(call, summary, answer);
-    return;
+Verdict Simulation::run(const Event& event, std::string* answer) {
+  const wire::Call* call = caller_->call_for(event);
+  if (call == nullptr) {
+    ++results_.allowed;
+    ++results_.unrouted;
+    if (answer != nullptr) wire::append_answer(*answer, Decision(detail::Ruling{}), {});
+    return {.decided = true};
   }
-  if (call.op == Op::peek) {
-    wire::append_answer(answer, engine_.peek(call.request), {});
-  } else {
-    wire::append_ok(answer, apply(call));
+  if (event.at != now_) clock_.set(now_ = event.at);
+  if (call->op == Op::acquire) return acquire(*call, answer);
+  if (call->op == Op::peek) {
+    const Decision decision = engine_.peek(call->request);
+    if (answer != nullptr) wire::append_answer(*answer, decision, {});
+  } else if (const bool ok = apply(*call); answer != nullptr) {
+    wire::append_ok(*answer, ok);
   }
-  ++summary.other;
+  ++results_.other;
+  return {};
 }
 
-wire::Call Simulation::decode(const Event& event) {
-  event.unpack(fields_);
-  wire::Call call = decoder_.decode_event(fields_);
-  if (call.wait != Duration::zero()) throw BadRequest("a replay cannot \"wait\"; leave it out to decide at once");
-  if (call.request.policy.empty() && !wire::takes_ticket(call.op)) {
-    if (default_policy_.empty())
-      throw BadRequest("the rules have several policies, so give \"policy\" or --policy");
-    call.request.policy = default_policy_;
-  }
-  return call;
-}
-
-void Simulation::acquire(const wire::Call& call, Summary& summary, std::string& answer) {
+Verdict Simulation::acquire(const wire::Call& call, std::string* answer) {
   const Decision decision = engine_.decide(call.request);
-  summary.count(call.request.policy, decision);
-  wire::append_answer(answer, decision, decision.ticket() ? name_ticket(call, decision.ticket()) : "");
+  ++(decision ? results_.allowed : results_.refused);
+  if (decision.delay() > Duration::zero()) ++results_.delayed;
+  if (worth_waiting(decision, call.wait)) ++could_wait_;
+  if (answer != nullptr || decision.ticket()) {
+    const std::string ticket = decision.ticket() ? name_ticket(call, decision.ticket()) : "";
+    if (answer != nullptr) wire::append_answer(*answer, decision, ticket);
+  }
+  return {true, decision.shadowed(), refusals_.count(call.request, decision), &call.request};
+}
+
+Results Simulation::results() const {
+  Results results = results_;
+  refusals_.summarise(results);
+  results.notes = caller_->notes();
+  if (could_wait_ > 0) {
+    results.notes.push_back(std::to_string(could_wait_) +
+                            " of the refused would have queued for their route's wait, and some then passed; a "
+                            "replay never waits");
+  }
+  return results;
 }
 
 bool Simulation::apply(const wire::Call& call) {

@@ -1,43 +1,54 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <unordered_map>
-#include <vector>
 
-#include "replay/event.hpp"
+#include "replay/caller.hpp"
+#include "replay/refusals.hpp"
 #include "replay/summary.hpp"
 #include "weir/engine.hpp"
 #include "weir/rules.hpp"
-#include "wire/call.hpp"
 
 namespace weir::replay {
+
+/// What became of an event. It lasts until the next is run.
+struct Verdict {
+  bool decided = false;  ///< it was a request, and was not skipped
+  bool shadowed = false;
+  const LimitSummary* refused_by = nullptr;
+  const Request* request = nullptr;  ///< null unless a policy decided it
+};
 
 /// An engine whose clock follows the events that it is given.
 class Simulation {
  public:
-  /// `policy` is for events that name none; if empty, the rules' only policy is. Throws UnknownPolicy
-  /// or StoreDown.
-  Simulation(const Rules& rules, std::string_view policy, std::string_view store);
+  /// Throws StoreDown.
+  Simulation(const Rules& rules, std::unique_ptr<Caller> caller, std::string_view store);
 
-  /// Counts the event in `summary` and appends its JSON answer. If it throws weir::Error, it has done neither.
-  void run(const Event& event, Summary& summary, std::string& answer);
+  /// Counts the event and appends its JSON to `answer`, if given. If it throws weir::Error, it has done neither.
+  Verdict run(const Event& event, std::string* answer);
+  void count_skipped() { ++results_.skipped; }
+  [[nodiscard]] Results results() const;
 
  private:
-  [[nodiscard]] wire::Call decode(const Event& event);
-  void acquire(const wire::Call& call, Summary& summary, std::string& answer);
+  Verdict acquire(const wire::Call& call, std::string* answer);
   bool apply(const wire::Call& call);
   [[nodiscard]] std::string name_ticket(const wire::Call& call, Ticket ticket);
   [[nodiscard]] Ticket ticket_named(std::string_view name) const;
 
-  std::string default_policy_;
+  std::unique_ptr<Caller> caller_;
   ManualClock clock_;
+  Time now_{};
   Engine engine_;
-  wire::Decoder decoder_;
-  std::vector<wire::Field> fields_;
   std::unordered_map<std::string, Ticket> tickets_;
   std::int64_t unnamed_tickets_ = 0;
+
+  Results results_;
+  Refusals refusals_;
+  std::int64_t could_wait_ = 0;
 };
 
 }  // namespace weir::replay

@@ -1,72 +1,92 @@
 #include "replay/time_order.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <string>
 
 namespace weir::replay {
+namespace {
 
-std::optional<Event> TimeOrder::next() {
-  while (true) {
-    const Held* first = earliest();
-    if (first != nullptr && (drained_ || first->at <= newest_ - max_disorder || bytes_ > max_bytes_)) {
-      return take_earliest();
-    }
-    if (drained_) return std::nullopt;
-    if (auto event = source_.next()) {
-      hold(unless_late(std::move(*event)));
-    } else {
-      drained_ = true;
-    }
+constexpr std::size_t max_spares = 8;
+constexpr std::size_t small_bin_bytes = 4096;
+
+std::int64_t second_of(Time time) { return time.time_since_epoch() / std::chrono::seconds{1}; }
+
+}  // namespace
+
+void TimeOrder::add(const Event& event) {
+  if (event.kind == Event::Kind::broken || event.at < std::max(newest_ - max_disorder, passed_on_)) [[unlikely]] {
+    add_unrunnable(event);
+    return;
   }
+  if (event.at > newest_) {
+    newest_ = event.at;
+    newest_line_ = event.line;
+    const std::int64_t first_open = second_of(newest_ - max_disorder);
+    while (!seconds_.empty() && seconds_.top() < first_open) pass_on_earliest();
+  }
+  hold(event);
 }
 
-Event TimeOrder::unless_late(Event event) {
-  const Time at = event.at().value_or(newest_);
-  const bool within_reach = at >= newest_ - max_disorder;
-  if (within_reach && at >= passed_on_) return event;
+void TimeOrder::add_unrunnable(const Event& event) {
+  if (event.kind == Event::Kind::broken) {
+    hold({event.kind, event.line, newest_, event.parts});
+    return;
+  }
   ++late_;
   const std::string how_late =
-      within_reach ? "too many events to hold in memory lie between it and line "
-                   : "it is more than " + std::to_string(max_disorder.count()) + " minutes behind line ";
-  return Event::broken(event.line(),
-                       "late: " + how_late + std::to_string(newest_line_) + "; sort the file by time");
+      event.at >= newest_ - max_disorder
+          ? "too many events to hold in memory lie between it and line "
+          : "it is more than " + std::to_string(max_disorder.count()) + " minutes behind line ";
+  const std::string cause = "late: " + how_late + std::to_string(newest_line_) + "; sort the file by time";
+  const std::string_view part = cause;
+  hold({Event::Kind::broken, event.line, newest_, {&part, 1}});
 }
 
-void TimeOrder::hold(Event event) {
-  Held held{.at = event.at().value_or(newest_), .event = std::move(event)};
-  bytes_ += held.bytes();
-  if (held.at > newest_) {
-    newest_ = held.at;
-    newest_line_ = held.event.line();
+void TimeOrder::hold(const Event& event) {
+  const std::int64_t second = second_of(event.at);
+  Bin& bin = bins_[static_cast<std::size_t>(second) % bin_count];
+  const std::size_t capacity = bin.events.capacity();
+  if (bin.events.size() == 0) {
+    seconds_.push(second);
+    if (!spares_.empty()) {
+      bin.events = std::move(spares_.back());
+      spares_.pop_back();
+    }
   }
-  if (held.at == newest_) {
-    in_order_.push_back(std::move(held));
+  bin.events.add(event);
+  bin.sorted = bin.sorted && event.at >= bin.latest;
+  bin.latest = std::max(bin.latest, event.at);
+  bytes_ += bin.events.capacity() - capacity;
+  while (bytes_ > max_bytes_) pass_on_earliest();
+}
+
+void TimeOrder::pass_on_earliest() {
+  Bin bin = std::exchange(bins_[static_cast<std::size_t>(seconds_.top()) % bin_count], {});
+  seconds_.pop();
+  bytes_ -= bin.events.capacity();
+  passed_on_ = bin.latest;
+
+  if (bin.sorted) {
+    for (std::size_t offset = 0; offset < bin.events.size();) sink_(bin.events.read(offset, parts_));
   } else {
-    stragglers_.push_back(std::move(held));
-    std::ranges::push_heap(stragglers_, std::greater{});
+    places_.clear();
+    for (std::size_t offset = 0; offset < bin.events.size();) {
+      const std::size_t place = offset;
+      places_.emplace_back(bin.events.read(offset, parts_).at, place);
+    }
+    std::ranges::sort(places_);
+    for (auto [at, offset] : places_) sink_(bin.events.read(offset, parts_));
+  }
+
+  // The room that one busy second took is not kept for quiet ones.
+  if (spares_.size() < max_spares && bin.events.capacity() <= (4 * bin.events.size()) + small_bin_bytes) {
+    bin.events.clear();
+    spares_.push_back(std::move(bin.events));
   }
 }
 
-const TimeOrder::Held* TimeOrder::earliest() const {
-  // A straggler is earlier than some event that came in order, and so leaves before the last of those.
-  if (in_order_.empty()) return nullptr;
-  return !stragglers_.empty() && in_order_.front() > stragglers_.front() ? &stragglers_.front()
-                                                                         : &in_order_.front();
-}
-
-Event TimeOrder::take_earliest() {
-  const bool straggler = earliest() != &in_order_.front();
-  if (straggler) std::ranges::pop_heap(stragglers_, std::greater{});
-  Held held = std::move(straggler ? stragglers_.back() : in_order_.front());
-  if (straggler) {
-    stragglers_.pop_back();
-  } else {
-    in_order_.pop_front();
-  }
-  bytes_ -= held.bytes();
-  passed_on_ = held.at;
-  return std::move(held.event);
+void TimeOrder::finish() {
+  while (!seconds_.empty()) pass_on_earliest();
 }
 
 }  // namespace weir::replay

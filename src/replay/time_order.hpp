@@ -3,8 +3,9 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
-#include <optional>
+#include <functional>
+#include <queue>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -15,40 +16,46 @@ namespace weir::replay {
 inline constexpr std::chrono::minutes max_disorder{5};
 inline constexpr std::size_t max_held_bytes = std::size_t{1} << 30U;
 
-/// Another reader's events in time order, ties in the file's. One that comes too late is passed on as broken.
+/// Passes events on in time order, ties in the file's. One that comes too late is passed on as broken.
 /// A broken event follows all that were read before it, so the answers to a sorted file match its lines.
-class TimeOrder final : public Reader {
+///
+/// Events wait in a bin for each second, so a log that is stamped in whole seconds is never sorted at all.
+class TimeOrder {
  public:
-  /// Past `max_bytes`, events leave sooner and so less disorder is put right.
-  explicit TimeOrder(Reader& source, std::size_t max_bytes = max_held_bytes)
-      : source_(source), max_bytes_(max_bytes) {}
+  using Sink = std::function<void(const Event&)>;
 
-  std::optional<Event> next() override;
+  /// Past `max_bytes`, events leave sooner and so less disorder is put right.
+  explicit TimeOrder(Sink sink, std::size_t max_bytes = max_held_bytes)
+      : sink_(std::move(sink)), max_bytes_(max_bytes) {}
+
+  void add(const Event& event);
+  /// Passes on all that is still held.
+  void finish();
   [[nodiscard]] std::int64_t late() const { return late_; }
 
  private:
-  struct Held {
-    Time at;
-    Event event;
-
-    bool operator>(const Held& other) const {
-      return std::pair(at, event.line()) > std::pair(other.at, other.event.line());
-    }
-    [[nodiscard]] std::size_t bytes() const { return sizeof(Held) + event.heap_bytes(); }
+  struct Bin {
+    PackedEvents events;
+    Time latest{};
+    bool sorted = true;
   };
 
-  Event unless_late(Event event);
-  void hold(Event event);
-  [[nodiscard]] const Held* earliest() const;
-  Event take_earliest();
+  static constexpr std::size_t bin_count = 512;
+  static_assert(std::chrono::seconds{max_disorder}.count() + 2 < bin_count);
 
-  Reader& source_;
+  void add_unrunnable(const Event& event);
+  void hold(const Event& event);
+  void pass_on_earliest();
+
+  Sink sink_;
   std::size_t max_bytes_;
-  bool drained_ = false;
 
-  std::deque<Held> in_order_;     ///< most events, which then cost no sorting
-  std::vector<Held> stragglers_;  ///< a heap
+  std::vector<Bin> bins_{bin_count};                                                      ///< a ring
+  std::priority_queue<std::int64_t, std::vector<std::int64_t>, std::greater<>> seconds_;  ///< whose bins are in use
+  std::vector<PackedEvents> spares_;
   std::size_t bytes_ = 0;
+  std::vector<std::pair<Time, std::size_t>> places_;
+  std::vector<std::string_view> parts_;
 
   Time newest_{};
   std::int64_t newest_line_ = 0;

@@ -53,7 +53,7 @@ TEST_F(Command, ExitCodesNameTheKindOfFailure) {
       {"replay rules.yaml events --policy apj", 64, "did you mean \"api\"?"},
       {"replay rules.yaml absent", 66, "No such file"},
       {"replay rules.yaml .", 66, "Is a directory"},
-      {"replay rules.yaml rules.yaml", 65, "rules.yaml:1: invalid JSON"},
+      {"replay rules.yaml rules.yaml", 65, "rules.yaml:1: it is not a line of an access log"},
       {"replay rules.yaml events --decisions >/dev/full", 74, "cannot write"},
       {"replay rules.yaml mixed", 0, "mixed:2: "},
       {"replay rules.yaml empty", 0, ""}};
@@ -66,14 +66,18 @@ TEST_F(Command, ExitCodesNameTheKindOfFailure) {
 TEST_F(Command, PrintsWhatItWasAskedForAndNothingElse) {
   const std::initializer_list<std::tuple<const char*, const char*>> cases{
       {"check rules.yaml", "rules.yaml: ok, 1 policy, 1 limit\n"},
-      {"replay rules.yaml events", "2  requests\n1  allowed\n1  refused (50%)\n1    api/a: rate\n"},
+      {"replay rules.yaml events",
+       "2  requests, from 1970-01-01 00:00:00 to 1970-01-01 00:00:00 UTC\n1  allowed\n1  refused (50%)\n1    "
+       "api/a: rate\n"},
       {"replay rules.yaml - --decisions <events",
        R"({"allowed":true,"limit":"a","remaining":0,"reset_after_ms":1000})"
        "\n"
        R"({"allowed":false,"reason":"rate","limit":"a","remaining":0,"retry_after_ms":750,"reset_after_ms":750})"
        "\n"},
       {"replay --json rules.yaml empty",
-       R"({"requests":0,"allowed":0,"refused":0,"other":0,"skipped":0,"late":0,"refusals":[]})"
+       R"({"requests":0,"allowed":0,"refused":0,"other":0,"skipped":0,"unrouted":0,"delayed":0,"refusals":[],)"
+       R"("limits":[{"policy":"api","limit":"a","shadow":false,"tried":false,"refused":0,"by":[],"keys":0,)"
+       R"("keys_estimated":false,"top":[],"top_undercount":0}],"notes":[],"late":0})"
        "\n"}};
   for (const auto& [arguments, output] : cases) {
     EXPECT_EQ(weir(arguments), 0) << arguments;

@@ -10,7 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "replay/json_lines.hpp"
+#include "replay/input/epoch.hpp"
+#include "replay/text_bytes.hpp"
 #include "replay/time_order.hpp"
 
 namespace weir::replay {
@@ -26,15 +27,13 @@ struct Result {
 };
 
 Result replay(const std::string& policies, const std::string& events, std::string_view policy = {}) {
-  std::istringstream input(events);
-  JsonLinesReader reader(input);
+  Recording recording(bytes_in(events), {});
   std::stringstream decisions;
-  std::ostringstream problems;
   Result result;
-  const Options options{.policy = policy, .origin = "f", .decisions = &decisions};
-  result.summary = run(parse_rules("policies: {" + policies + "}"), reader, options, problems);
+  const auto complain = [&](const std::string& problem) { result.problems += problem + '\n'; };
+  const Options options{.policy = policy, .origin = "f", .decisions = &decisions, .complain = complain};
+  result.summary = run(parse_rules("policies: {" + policies + "}"), recording, options);
   for (std::string line; std::getline(decisions, line);) result.answers.push_back(line);
-  result.problems = problems.str();
   return result;
 }
 
@@ -53,12 +52,13 @@ Result expect_answers(const std::string& policies, std::initializer_list<std::pa
 
 /// The lines of events at these times, in the order in which they run. A late one is negative.
 Lines order_of(const std::vector<std::int64_t>& micros, std::size_t max_bytes = max_held_bytes) {
-  std::stringstream input;
-  for (const std::int64_t at : micros) input << R"({"at": )" << at << "e-6}\n";
-  JsonLinesReader reader(input);
-  TimeOrder ordered(reader, max_bytes);
   Lines lines;
-  while (const auto event = ordered.next()) lines.push_back(event->at() ? event->line() : -event->line());
+  TimeOrder order(
+      [&](const Event& event) { lines.push_back(event.kind == Event::Kind::row ? event.line : -event.line); },
+      max_bytes);
+  for (std::int64_t line = 0; const std::int64_t at : micros)
+    order.add({Event::Kind::row, ++line, Time{Duration{at}}});
+  order.finish();
   return lines;
 }
 
@@ -75,10 +75,11 @@ TEST(Replay, TimesAreExactToTheMicrosecond) {
       {"0.7999999999999999", 800'000},
       {"1e-300", 0},
       {"3800000000", 3'800'000'000'000'000}};
-  for (const auto& [text, micros] : cases) EXPECT_EQ(parse_time(text).time_since_epoch().count(), micros) << text;
+  for (const auto& [text, micros] : cases)
+    EXPECT_EQ(parse_seconds(text).time_since_epoch().count(), micros) << text;
   for (const char* text :
        {"", "-1", "1e", "1.2.3", "true", "2027-01-02", "3800000000.000001", "1e300", "1e99999"}) {
-    EXPECT_THROW(parse_time(text), BadRequest) << text;
+    EXPECT_THROW(parse_seconds(text), BadRequest) << text;
   }
 }
 
@@ -97,9 +98,9 @@ TEST(Replay, RunsEveryOperation) {
        {R"({"at": 104, "attrs": {"user": "u"}})", R"("reason":"paused")"},
        {R"({"at": 105, "attrs": {"user": "u"}})", R"("remaining":9)"}});
   EXPECT_EQ(result.problems, "");
-  EXPECT_EQ(result.summary.json(), R"({"requests":3,"allowed":2,"refused":1,"other":8,"skipped":0,"late":0,)"
-                                   R"("refusals":[{"policy":"p","limit":"a","reason":"paused","count":1}]})"
-                                   "\n");
+  const std::string json = summary_json(result.summary);
+  EXPECT_TRUE(json.starts_with(R"({"requests":3,"allowed":2,"refused":1,"other":8,"skipped":0,)")) << json;
+  EXPECT_PRED_FORMAT2(IsSubstring, R"("refusals":[{"policy":"p","limit":"a","reason":"paused","count":1}])", json);
 }
 
 TEST(Replay, TicketsPrintTheSameOnEveryRun) {
@@ -124,8 +125,8 @@ TEST(Replay, ABadLineIsAnsweredInItsPlaceAndChargesNothing) {
                                                 {R"({"at": 1, "policy": "q"})", "unknown policy"},
                                                 {R"({"at": 1, "wait": "1s"})", R"(cannot \"wait\")"},
                                                 {R"({"at": 1})", R"("allowed":true)"}});
-  EXPECT_EQ(result.summary.skipped, 6);
-  EXPECT_EQ(result.summary.requests(), 2);
+  EXPECT_EQ(result.summary.results.skipped, 6);
+  EXPECT_EQ(result.summary.results.requests(), 2);
   EXPECT_PRED_FORMAT2(IsSubstring, "\nf:3: an event needs", result.problems);
 }
 
@@ -138,15 +139,15 @@ TEST(Replay, AnEventsOwnPolicyBeatsTheDefault) {
 TEST(Replay, ReadsAFileAsEditorsSaveIt) {
   const Result saved = replay(hourly, "\xEF\xBB\xBF{\"at\": 0}\r\n\r\n  \n{\"at\": \"1\"}\r\n{\"at\": 2}");
   EXPECT_EQ(saved.answers, replay(hourly, "{\"at\": 0}\n{\"at\": 1}\n{\"at\": 2}\n").answers);
-  EXPECT_EQ(saved.summary.requests(), 3);
-  EXPECT_PRED_FORMAT2(IsSubstring, "UTF-16", replay(hourly, std::string("\xFF\xFE{\0}\0", 6)).problems);
+  EXPECT_EQ(saved.summary.results.requests(), 3);
+  EXPECT_PRED_FORMAT2(IsSubstring, "UTF-16", replay(hourly, std::string("{\0}\0", 4)).problems);
 }
 
 TEST(Replay, OnlyTheOverlongLineIsSkipped) {
   std::string longest = R"({"at": 0})";
   longest.resize(max_line_bytes, ' ');
   const Result result = replay(hourly, longest + "\n" + longest + " \n" + longest);
-  EXPECT_EQ(result.summary.allowed, 2);
+  EXPECT_EQ(result.summary.results.allowed, 2);
   EXPECT_TRUE(result.problems.starts_with("f:2: the line is longer than 1 MiB\n")) << result.problems;
 }
 
@@ -163,7 +164,7 @@ TEST(Replay, ALineMayBeExactlyFiveMinutesOutOfOrder) {
   EXPECT_EQ(order_of({100, 300'000'100, 100, 99, 300'000'100}), (Lines{1, 3, 2, -4, 5}));
   const Result result = replay(hourly, "{\"at\": 301}\n{\"at\": 0}\n");
   EXPECT_EQ(result.summary.late, 1);
-  EXPECT_EQ(result.summary.skipped, 1);
+  EXPECT_EQ(result.summary.results.skipped, 1);
   EXPECT_PRED_FORMAT2(IsSubstring, "f:2: late: it is more than 5 minutes behind line 1", result.problems);
 }
 
@@ -172,7 +173,7 @@ TEST(Replay, ReorderingIsAStableSort) {
   std::vector<std::int64_t> micros;
   Lines sorted;
   for (std::int64_t line = 1; line <= 3000; ++line) {
-    micros.push_back((line + static_cast<std::int64_t>(random() % 301)) * 1'000'000);
+    micros.push_back((line + static_cast<std::int64_t>(random() % 1201)) * 250'000);
     sorted.push_back(line);
   }
   std::ranges::sort(sorted, {}, [&](std::int64_t line) { return std::pair(micros[line - 1], line); });

@@ -1,0 +1,68 @@
+#include "replay/needs.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace weir::replay {
+namespace {
+
+const char* const never_supplied = "never-supplied";
+
+bool needs_release(const Limit& limit) {
+  return limit.algorithm.kind() == Algorithm::Kind::concurrency ||
+         std::ranges::any_of(limit.overrides, [](const Override& override) {
+           return override.algorithm.kind() == Algorithm::Kind::concurrency;
+         });
+}
+
+}  // namespace
+
+std::vector<const Match*> conditions_of(const Policy& policy) {
+  std::vector<const Condition*> conditions;
+  for (const Condition& condition : policy.exempt) conditions.push_back(&condition);
+  for (const Condition& condition : policy.block) conditions.push_back(&condition);
+  for (const Limit& limit : policy.limits) {
+    conditions.push_back(&limit.when);
+    for (const Override& override : limit.overrides) conditions.push_back(&override.when);
+  }
+  std::vector<const Match*> matches;
+  for (const Condition* condition : conditions) {
+    for (const Match& match : *condition) matches.push_back(&match);
+  }
+  return matches;
+}
+
+std::vector<std::string> attributes_of(const std::vector<Policy>& policies) {
+  std::set<std::string> names;
+  for (const Policy& policy : policies) {
+    for (const Limit& limit : policy.limits) names.insert(limit.per.begin(), limit.per.end());
+    for (const Match* match : conditions_of(policy)) names.insert(match->attribute);
+  }
+  return {names.begin(), names.end()};
+}
+
+bool is_left_out(const Limit& limit) {
+  return !limit.when.empty() && limit.when.front().attribute == never_supplied;
+}
+
+Policy without_endings(Policy policy, std::vector<std::string>& notes) {
+  for (Limit& limit : policy.limits) {
+    const std::string name = policy.name + "/" + limit.name;
+    if (needs_release(limit)) {
+      limit.when = {{never_supplied, {"*"}}};  // rather than erased, as a policy needs a limit
+      notes.push_back(name +
+                      " was not tried: it counts requests in progress, and a log does not say when they end");
+    } else if (limit.adaptive) {
+      notes.push_back(name + " stayed at its starting rate: a log does not say what the load was");
+    }
+    limit.adaptive.reset();
+  }
+  if (policy.breaker) {
+    notes.push_back("the breaker of " + policy.name +
+                    " was not tried: a log does not say when and how requests end");
+  }
+  policy.breaker.reset();
+  return policy;
+}
+
+}  // namespace weir::replay

@@ -1,0 +1,25 @@
+#pragma once
+
+// What rules need of a recording, and what becomes of them where it falls short.
+
+#include <string>
+#include <vector>
+
+#include "weir/policy.hpp"
+
+namespace weir::replay {
+
+/// Those of its `exempt`, its `block`, its limits and their overrides.
+std::vector<const Match*> conditions_of(const Policy& policy);
+
+/// All that the policies count by or have a condition on, each once.
+std::vector<std::string> attributes_of(const std::vector<Policy>& policies);
+
+/// Whether without_endings() left it out.
+bool is_left_out(const Limit& limit);
+
+/// The policy for a log, which says when requests began but not when or how they ended. Its slots, its breaker and
+/// its adapting are left out, and `notes` says so.
+Policy without_endings(Policy policy, std::vector<std::string>& notes);
+
+}  // namespace weir::replay
