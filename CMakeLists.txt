@@ -37,6 +37,8 @@ if(WEIR_BUILD_TESTS)
   enable_testing()
   add_subdirectory(examples)
   add_subdirectory(tests)
+elseif(PROJECT_IS_TOP_LEVEL AND WEIR_BUILD_SERVER)
+  add_subdirectory(examples EXCLUDE_FROM_ALL)
 endif()
 
 if(WEIR_BUILD_BENCH)

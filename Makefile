@@ -20,6 +20,12 @@ build:
 run: build
 	build/release/weir serve $(RULES)
 
+# `make example-flash_sale` runs examples/flash_sale.py.
+example-%: examples/%.py build
+	@scripts/install-packages examples
+	cmake --build --preset release --target example_transcoding
+	$<
+
 test:
 	@scripts/install-packages build test
 	cmake --preset $(PRESET)

@@ -15,8 +15,8 @@ weir_example(limiter LIBRARIES weir::core
   PRINTS "sent 5 of 8\nuser:42 may retry in 1 min\nreport for 7\nreport for 7\nrefused: rate\nreport for 8")
 weir_example(coroutine LIBRARIES weir::core Boost::headers
   PRINTS "page 1\npage 2\npage 3\npage 4")
-weir_example(policies LIBRARIES weir::rules ARGUMENTS ${CMAKE_CURRENT_SOURCE_DIR}/policies.yaml
+weir_example(policies LIBRARIES weir::rules ARGUMENTS ${CMAKE_CURRENT_SOURCE_DIR}/llm_budget.yaml
   PRINTS "acme: answered\nacme: answered\nacme: rate, by tokens\nglobex: answered")
-weir_example(shared_slots LIBRARIES weir::redis weir::rules ARGUMENTS ${CMAKE_CURRENT_SOURCE_DIR}/redis.yaml
-  PRINTS "job 1 begins\njob 1 ends")
-set_tests_properties(example.shared_slots PROPERTIES ENVIRONMENT REDIS_URL=memory)
+weir_example(transcoding LIBRARIES weir::redis weir::rules ARGUMENTS ${CMAKE_CURRENT_SOURCE_DIR}/transcoding.yaml
+  PRINTS "[0-9]+ video 1 begins\n[0-9]+ video 1 ends")
+set_tests_properties(example.transcoding PROPERTIES ENVIRONMENT REDIS_URL=memory)

@@ -18,7 +18,7 @@ void chat(weir::Engine& engine, std::string_view tenant) {
 
 int main(int argc, char** argv) {
   try {
-    const weir::Rules rules = weir::load_rules(argc > 1 ? argv[1] : "examples/policies.yaml");
+    const weir::Rules rules = weir::load_rules(argc > 1 ? argv[1] : "examples/llm_budget.yaml");
     weir::Engine engine{rules.policies, weir::MemoryStore{rules.redis.memory}};
     for (const char* tenant : {"acme", "acme", "acme", "globex"}) chat(engine, tenant);
   } catch (const weir::Error& error) {

@@ -19,8 +19,3 @@ policies:
     limits:
       vendor: {sliding_window: 10/5s}
     on_store_failure: deny
-
-  # shared_slots.cpp runs its jobs under this one.
-  exports:
-    limits:
-      workers: {concurrency: 3, lease: 10s}

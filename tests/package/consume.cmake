@@ -30,13 +30,13 @@ endif()
 
 build_consumer(ON)
 run(${work}/build/limiter)
-if(EXISTS ${work}/build/policies OR EXISTS ${work}/build/shared_slots)
+if(EXISTS ${work}/build/policies OR EXISTS ${work}/build/transcoding)
   message(FATAL_ERROR "a library was offered without its dependencies")
 endif()
 
 build_consumer(OFF)
-run(${work}/build/policies ${WEIR_SOURCE}/examples/policies.yaml)
-run(${CMAKE_COMMAND} -E env REDIS_URL=memory ${work}/build/shared_slots ${WEIR_SOURCE}/examples/redis.yaml)
+run(${work}/build/policies ${WEIR_SOURCE}/examples/llm_budget.yaml)
+run(${CMAKE_COMMAND} -E env REDIS_URL=memory ${work}/build/transcoding ${WEIR_SOURCE}/examples/transcoding.yaml)
 
 file(READ ${work}/build/build.ninja commands)
 if(commands MATCHES "-Werror")

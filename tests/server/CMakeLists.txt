@@ -20,7 +20,7 @@ foreach(topic IN LISTS topics)
   add_test(NAME server.${topic} COMMAND Python3::Interpreter -B -m unittest test_${topic}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(server.${topic} PROPERTIES TIMEOUT 300
-    ENVIRONMENT "WEIR=$<TARGET_FILE:weir>;SHARED_SLOTS=$<TARGET_FILE:example_shared_slots>")
+    ENVIRONMENT "WEIR=$<TARGET_FILE:weir>;TRANSCODING=$<TARGET_FILE:example_transcoding>")
 endforeach()
 
 weir_test(admin_test SOURCES admin_test.cpp LIBRARIES weir_server)

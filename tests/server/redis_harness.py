@@ -40,8 +40,8 @@ class RedisTest(ServerTest):
         return nodes
 
     def run_jobs(self, jobs, milliseconds, output):
-        """A program that holds the library's permits, of the policy `exports`."""
-        command = [os.environ["SHARED_SLOTS"], self.rules, str(jobs), str(milliseconds)]
+        """A program that holds the library's permits, of the policy `transcode`."""
+        command = [os.environ["TRANSCODING"], self.rules, str(jobs), str(milliseconds)]
         process = self.enterContext(subprocess.Popen(command, stdout=output))
         self.addCleanup(process.kill)
         return process
@@ -131,7 +131,7 @@ class FaultTest(RedisTest):
       span: {limits: {a: {token_bucket: 100000/365d, per: k}, b: {token_bucket: 100000/365d, per: j}}}
       slots: {limits: {a: {concurrency: 10, lease: 1h}}}
       slot: {limits: {a: {concurrency: 1, lease: 1h}}, on_store_failure: deny}
-      exports: {limits: {a: {concurrency: 1, lease: 1h}}}
+      transcode: {limits: {a: {concurrency: 1, lease: 1h}}}
     """
 
     def serve_three(self, *flags_of_last):

@@ -68,11 +68,11 @@ class Dead(FaultTest):
 
     def test_a_permit_takes_its_slot_again_after_a_restart(self):
         self.nodes = self.serve_nodes(self.rules_text, 1)
-        self.assertEqual(self.run_jobs(1, 600_000, subprocess.PIPE).stdout.readline(), b"job 1 begins\n")
+        self.assertIn(b"video 1 begins", self.run_jobs(1, 600_000, subprocess.PIPE).stdout.readline())
         self.redis.kill()
         self.redis.start()
         start = time.monotonic()
-        until(lambda: self.left("exports") == 0)
+        until(lambda: self.left("transcode") == 0)
         self.assertLess(time.monotonic() - start, 1.5 + 5)
 
 
@@ -114,8 +114,8 @@ class Stalled(FaultTest):
         holder = self.run_jobs(1, 600_000, subprocess.PIPE)
         holder.stdout.readline()
         holder.send_signal(signal.SIGSTOP)
-        self.assertEqual(node.call("/v1/acquire/exports?wait=20s&hold=1h").status, 200)
-        self.assertEqual(node.call("/v1/acquire/exports").status, 429)
+        self.assertEqual(node.call("/v1/acquire/transcode?wait=20s&hold=1h").status, 200)
+        self.assertEqual(node.call("/v1/acquire/transcode").status, 429)
 
 
 class Network(FaultTest):

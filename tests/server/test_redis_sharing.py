@@ -101,14 +101,14 @@ class Sharing(RedisTest):
 class Slots(RedisTest):
     def test_three_slots_never_run_four_jobs_though_holders_are_killed(self):
         """The holders are programs that use the library, and clients of a server."""
-        self.write("rules.yaml", "policies: {exports: {limits: {a: {concurrency: 3, lease: 2s}}}}")
+        self.write("rules.yaml", "policies: {transcode: {limits: {a: {concurrency: 3, lease: 2s}}}}")
         server = self.serve()
         journal = self.enterContext((self.folder / "journal").open("a", buffering=1))
 
         def client():
             with contextlib.closing(server.connect()) as connection:
                 for _ in range(10):
-                    ticket = connection.call("/v1/acquire/exports?wait=1min").json["ticket"]
+                    ticket = connection.call("/v1/acquire/transcode?wait=1min").json["ticket"]
                     journal.write("call begins\n")
                     time.sleep(0.01)
                     journal.write("call ends\n")

@@ -17,6 +17,6 @@ if(TARGET weir::rules)
 endif()
 
 if(TARGET weir::redis)
-  add_executable(shared_slots ${WEIR_SOURCE}/examples/shared_slots.cpp)
-  target_link_libraries(shared_slots PRIVATE weir::redis weir::rules)
+  add_executable(transcoding ${WEIR_SOURCE}/examples/transcoding.cpp)
+  target_link_libraries(transcoding PRIVATE weir::redis weir::rules)
 endif()
