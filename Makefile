@@ -45,6 +45,7 @@ bench: build | $(FOLLY)/include/folly
 	build/bench/weir_bench
 	bench/http_bench.py build/release/weir
 	bench/replay_bench.py build/release/weir
+	bench/gateway_bench.py build/release/weir
 	bench/resp_bench.py build/release/weir
 	bench/rls_bench.py build/release/weir build/bench
 	cmake --build --preset release --target weir_redis_bench

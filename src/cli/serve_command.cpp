@@ -140,6 +140,7 @@ void add_serve_command(CLI::App& app, int& exit_code) {
   flags.add("--admin", "ADDR", options->admin, text, "The dashboard and /metrics, or off [127.0.0.1:7421]");
   flags.add("--resp", "ADDR", options->resp, text, "Where the Redis protocol listens [off]");
   flags.add("--grpc", "ADDR", options->grpc, text, "Where Envoy's rate limit service listens [off]");
+  flags.add("--gateway", "ADDR", options->gateway, text, "Where the reverse proxy listens [off]");
   flags.add("--store", "URL", options->store, text, "memory or a Redis URL; overrides the rules");
   flags.add("--weight", "N", options->weight, weight, "This node's part of shared limits, against the others' [1]");
   flags.add("--name", "NAME", options->name, node_name, "What the dashboard calls this node [the host's name]");
@@ -156,7 +157,7 @@ void add_serve_command(CLI::App& app, int& exit_code) {
   flags.add_listeners("--no-auth", options->no_auth, "Ask for no token on http, admin, resp or grpc");
   flags.add("--tls-cert", "FILE", options->tls_cert, text, "A PEM certificate chain; turns TLS on");
   flags.add("--tls-key", "FILE", options->tls_key, text, "Its PEM key");
-  flags.add_listeners("--no-tls", options->no_tls, "Leave http, admin, resp or grpc without TLS");
+  flags.add_listeners("--no-tls", options->no_tls, "Leave http, admin, resp, grpc or gateway without TLS");
 
   flags.add("--max-keys", "N", options->max_keys, positive_count, "Overrides the rules' cap on keys");
   flags.add("--max-bytes", "SIZE", options->max_bytes, bytes, "Overrides the rules' cap on memory");
@@ -165,6 +166,7 @@ void add_serve_command(CLI::App& app, int& exit_code) {
   flags.add("--client-timeout", "TIME", options->timeouts.client, duration,
             "To send a request, or to read any of an answer [10s]");
   flags.add("--idle-timeout", "TIME", options->timeouts.idle, duration, "Between requests on a connection [2min]");
+  flags.add("--drain-timeout", "TIME", options->drain, duration, "For the gateway's responses at a stop [8s]");
 }
 
 }  // namespace weir::cli

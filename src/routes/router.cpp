@@ -5,6 +5,7 @@
 
 #include "routes/text.hpp"
 #include "text/patterns.hpp"
+#include "text/units.hpp"
 
 namespace weir::routes {
 namespace {
@@ -113,13 +114,37 @@ class Reader {
   Path path_;
 };
 
+Priority priority_of(const Route& route, const Reader& reader) {
+  const std::string word = route.priority_from ? reader.value(route, *route.priority_from) : std::string();
+  if (word.empty()) return route.priority;
+  const auto* found = std::ranges::find(priority_words, lower_case(word));
+  if (found == priority_words.end()) {
+    throw BadRequest(route.priority_from->description() + " is a priority: low, normal or high");
+  }
+  return static_cast<Priority>(found - priority_words.begin());
+}
+
 }  // namespace
 
+bool Route::reads_header(std::string_view name) const {
+  const auto reads = [&](const Source& source) {
+    if (source.kind == Kind::cookie) return detail::same_word(name, "Cookie");
+    return source.kind == Kind::header && same_header(source.name, name);
+  };
+  return std::ranges::any_of(attrs, reads, &RouteAttribute::source) || (priority_from && reads(*priority_from));
+}
+
 std::optional<Routed> Router::route(const Visit& visit) const {
+  std::optional<Routed> routed = find(visit);
+  if (routed && !limits(routed->route)) routed.reset();
+  return routed;
+}
+
+std::optional<Routed> Router::find(const Visit& visit) const {
   Reader reader(visit);
   const Route* route = reader.choose(routes);
-  if (!limits(route)) return std::nullopt;
-  Routed routed{route, {}};
+  if (route == nullptr) return std::nullopt;
+  Routed routed{route, {}, priority_of(*route, reader)};
   routed.values.reserve(route->attrs.size());
   for (const RouteAttribute& attribute : route->attrs) {
     if (routed.values.emplace_back(reader.value(*route, attribute.source)).size() > bounds::max_value) {
@@ -130,7 +155,7 @@ std::optional<Routed> Router::route(const Visit& visit) const {
 }
 
 Request Routed::request() const {
-  Request request{.policy = route->policy, .cost = route->cost, .priority = route->priority};
+  Request request{.policy = route->policy, .cost = route->cost, .priority = priority};
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (!values[i].empty()) request.attrs.emplace_back(route->attrs[i].name, values[i]);
   }

@@ -2,6 +2,7 @@
 
 // From an HTTP request to a request for the engine. Nothing here knows how the HTTP request arrived.
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "routes/client.hpp"
+#include "routes/forwarding.hpp"
 #include "routes/path_pattern.hpp"
 #include "routes/source.hpp"
 #include "weir/error.hpp"
@@ -16,13 +18,20 @@
 
 namespace weir::routes {
 
+/// In the order of Priority.
+inline constexpr auto priority_words = std::to_array<std::string_view>({"low", "normal", "high"});
+
 struct RouteAttribute {
   std::string name;
   Source source;
   bool needed = false;  ///< a limit cannot do without it
+  bool in_key = false;  ///< a limit counts by it
 };
 
 struct Route {
+  /// Whether an attribute or the priority comes from this header.
+  [[nodiscard]] bool reads_header(std::string_view name) const;
+
   std::string origin;  ///< "FILE:LINE"
   std::vector<PathPattern> paths;
   std::vector<std::string> methods;  ///< in upper case; empty for all
@@ -36,6 +45,9 @@ struct Route {
   Duration wait{};
   std::optional<std::int64_t> cost;
   Priority priority = Priority::normal;
+  std::optional<Source> priority_from;
+
+  std::optional<Forwarding> forwarding;  ///< nothing if it has no upstream
 };
 
 /// An HTTP request as its client sent it. What is not known is empty.
@@ -61,6 +73,7 @@ class UnknownPart : public Error {
 struct Routed {
   const Route* route;
   std::vector<std::string> values;  ///< empty where absent
+  Priority priority = Priority::normal;
 
   /// It views this and the route.
   [[nodiscard]] Request request() const;
@@ -72,6 +85,8 @@ struct Router {
   /// By the first route that matches; nothing if none does, or if it has no policy. Throws UnknownPart, and
   /// BadRequest for a visit that the application could read in two ways.
   [[nodiscard]] std::optional<Routed> route(const Visit& visit) const;
+  /// The same, but also for a route with no policy.
+  [[nodiscard]] std::optional<Routed> find(const Visit& visit) const;
 
   std::vector<Route> routes;
   std::optional<TrustedProxies> trusted_proxies;  ///< nothing if the rules do not say

@@ -40,10 +40,9 @@ class OnlyValue {
   std::optional<std::string> value_;
 };
 
-std::string header_key(std::string_view name) {
-  std::string key = lower_case(name);
-  std::ranges::replace(key, '_', '-');
-  return key;
+char in_header_key(char letter) {
+  if (letter >= 'A' && letter <= 'Z') return static_cast<char>(letter - 'A' + 'a');
+  return letter == '_' ? '-' : letter;
 }
 
 std::string_view unquoted(std::string_view text) {
@@ -65,10 +64,10 @@ Source Source::parse(std::string_view text) {
   if (kind != Kind::query && name.find_first_of(" ,;:=") != std::string_view::npos) {
     throw InvalidRule(quote(name) + " cannot name a " + std::string(nouns[found - forms.begin()]));
   }
-  if (kind == Kind::header && header_key(name) == "x-weir-token") {
+  if (kind == Kind::header && same_header(name, "x-weir-token")) {
     throw InvalidRule("X-Weir-Token is the proxy's header, not the client's");
   }
-  if (kind == Kind::header && header_key(name) == "host") return {Kind::host};  // a proxy sends its own
+  if (kind == Kind::header && same_header(name, "host")) return {Kind::host};  // a proxy sends its own
   return {kind, std::string(name)};
 }
 
@@ -77,12 +76,14 @@ std::string Source::description() const {
   return name.empty() ? text : text.append(" ").append(quote(name));
 }
 
+bool same_header(std::string_view left, std::string_view right) {
+  return std::ranges::equal(left, right, {}, in_header_key, in_header_key);
+}
+
 std::string header_value(Headers headers, std::string_view name) {
   OnlyValue value(Kind::header, name);
   for (const Header& header : headers) {
-    if (header.name.size() == name.size() && header_key(header.name) == header_key(name)) {
-      value.add(std::string(header.value));
-    }
+    if (same_header(header.name, name)) value.add(std::string(header.value));
   }
   return value.take();
 }

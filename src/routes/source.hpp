@@ -26,10 +26,12 @@ struct Source {
   std::string name{};
 };
 
+/// `_` and `-` in a name are alike, as they are to CGI and its heirs.
+bool same_header(std::string_view left, std::string_view right);
+
 // Each gives an empty value for one that is absent. Each throws BadRequest if the name comes with different values,
 // since there is no telling which of them the application will read.
 
-/// `_` and `-` in a name are alike, as they are to CGI and its heirs.
 std::string header_value(Headers headers, std::string_view name);
 std::string query_value(std::string_view query, std::string_view name);
 std::string cookie_value(Headers headers, std::string_view name);

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <iterator>
+
+#include "text/units.hpp"
 
 namespace weir::routes {
 namespace {
@@ -30,6 +33,21 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(" \t") + 1);
 }
 
+bool is_visible(std::string_view text) {
+  return std::ranges::all_of(text, [](char letter) { return letter > ' ' && letter <= '~'; });
+}
+
+bool is_authority(std::string_view text) {
+  return std::ranges::all_of(text, [](char letter) {
+    return (letter >= '0' && letter <= ':') || (letter >= 'a' && letter <= 'z') ||
+           (letter >= 'A' && letter <= '[') || letter == '.' || letter == '-' || letter == '_' || letter == ']';
+  });
+}
+
+void append_without_space(std::string& out, std::string_view text) {
+  std::ranges::copy_if(text, std::back_inserter(out), [](unsigned char byte) { return byte > ' '; });
+}
+
 std::string lower_case(std::string_view text) { return with_letters_moved(text, 'A', 'a'); }
 std::string upper_case(std::string_view text) { return with_letters_moved(text, 'a', 'A'); }
 
@@ -52,6 +70,14 @@ std::string percent_decoded(std::string_view text, char plus) {
 std::string normal_host(std::string_view host) {
   host = host.substr(0, host.find(':', host.starts_with('[') ? host.find(']') : 0));
   return lower_case(host.substr(0, host.find_last_not_of('.') + 1));
+}
+
+std::optional<AbsoluteUrl> AbsoluteUrl::parse(std::string_view text) {
+  const std::string_view scheme = take_until(text, ':');
+  const bool web = detail::same_word(scheme, "http") || detail::same_word(scheme, "https");
+  if (!web || !text.starts_with("//")) return std::nullopt;
+  const std::size_t end = std::min(text.find_first_of("/?#", 2), text.size());
+  return AbsoluteUrl{text.substr(2, end - 2), text.substr(end)};
 }
 
 Uri::Uri(std::string_view target) {

@@ -2,6 +2,7 @@
 
 // The small parts of HTTP's syntax. Visitors write this text, so nothing here refuses any of it.
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,12 @@ using detail::take_until;
 std::string_view take_last(std::string_view& list);
 std::string_view trimmed(std::string_view text);
 
+/// Whether it is all printable ASCII, with no space.
+bool is_visible(std::string_view text);
+/// Whether it has only what a host and a port may have.
+bool is_authority(std::string_view text);
+void append_without_space(std::string& out, std::string_view text);
+
 std::string lower_case(std::string_view text);
 std::string upper_case(std::string_view text);
 
@@ -23,6 +30,14 @@ std::string percent_decoded(std::string_view text, char plus = '+');
 
 /// In lower case, without its port or a trailing dot.
 std::string normal_host(std::string_view host);
+
+struct AbsoluteUrl {
+  /// Nothing unless it begins with http:// or https://.
+  static std::optional<AbsoluteUrl> parse(std::string_view text);
+
+  std::string_view authority;
+  std::string_view rest;
+};
 
 /// A request's target in its parts, still encoded.
 struct Uri {

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <map>
 
 #include "engine/needs_release.hpp"
 #include "engine/request_checks.hpp"
 #include "routes/router.hpp"
 #include "routes/text.hpp"
+#include "rules/forwarding_reader.hpp"
 #include "text/units.hpp"
 #include "text/words.hpp"
 
@@ -24,7 +26,6 @@ using Sources = std::map<std::string, Source, std::less<>>;
 using Policies = std::map<std::string_view, const Policy*>;
 
 constexpr std::array always_there{"ip"sv, "method"sv, "host"sv, "path"sv};
-constexpr std::array priority_words{"low"sv, "normal"sv, "high"sv};
 constexpr std::array method_words{"GET"sv,      "HEAD"sv,      "POST"sv,    "PUT"sv,    "PATCH"sv,
                                   "DELETE"sv,   "OPTIONS"sv,   "CONNECT"sv, "TRACE"sv,  "QUERY"sv,
                                   "PROPFIND"sv, "PROPPATCH"sv, "MKCOL"sv,   "COPY"sv,   "MOVE"sv,
@@ -69,14 +70,13 @@ void read_terms(const Field& field, Route& route) {
   if (const auto cost = field.find("cost")) {
     route.cost = cost->blame([&] { return detail::checked_cost(detail::parse_count(cost->text())); });
   }
-  if (const auto priority = field.find("priority")) {
-    route.priority = static_cast<Priority>(priority->choice(priority_words));
-  }
-  if (const auto upstream = field.find("upstream")) {
-    const std::string& url = upstream->text();
-    if (!url.starts_with("http://") && !url.starts_with("https://")) {
-      upstream->fail("upstream must begin with http:// or https://");
-    }
+  const auto priority = field.find("priority");
+  if (!priority) return;
+  if (priority->text().find('.') == std::string::npos) {
+    route.priority = static_cast<Priority>(priority->choice(routes::priority_words));
+  } else if (route.priority_from = priority->parse(Source::parse);
+             route.priority_from->kind < Source::Kind::header) {
+    priority->fail("a priority comes from header.NAME, query.NAME or cookie.NAME");
   }
 }
 
@@ -140,6 +140,7 @@ void bind(const Field& field, const Policy& policy, const Sources& sources, Rout
       }
     }
   }
+  const std::map<std::string, bool> in_keys = needed;
   std::vector<std::string_view> networks;
   for (const Match* match : matches_in(policy)) {
     if (!supplied(match->attribute)) continue;
@@ -152,13 +153,15 @@ void bind(const Field& field, const Policy& policy, const Sources& sources, Rout
   }
   route.policy = policy.name;
   route.clients = routes::ClientNames(networks);
-  for (const auto& [name, is_needed] : needed) route.attrs.push_back({name, sources.at(name), is_needed});
+  for (const auto& [name, is_needed] : needed) {
+    route.attrs.push_back({name, sources.at(name), is_needed, in_keys.contains(name)});
+  }
 }
 
-Route read_route(const Field& field, const Policies& policies) {
-  field.allow_keys(std::array{"path"sv, "method"sv, "host"sv, "policy"sv, "attrs"sv, "wait"sv, "cost"sv,
-                              "priority"sv, "upstream"sv},
-                   std::array{"outbound"sv, "fallback"sv});
+Route read_route(const Field& field, const Policies& policies, const std::filesystem::path& folder) {
+  std::vector keys{"path"sv, "method"sv, "host"sv, "policy"sv, "attrs"sv, "wait"sv, "cost"sv, "priority"sv};
+  keys.insert(keys.end(), forwarding_keys.begin(), forwarding_keys.end());
+  field.allow_keys(keys);
   Route route;
   read_match(field, route);
   read_terms(field, route);
@@ -166,13 +169,15 @@ Route read_route(const Field& field, const Policies& policies) {
 
   const auto name = field.find("policy");
   if (!name) field.fail("a route needs \"policy\"; write policy: none to let its requests pass");
-  if (const auto policy = policies.find(name->text()); policy != policies.end()) {
+  const auto policy = policies.find(name->text());
+  if (policy != policies.end()) {
     bind(*name, *policy->second, sources, route);
   } else if (name->text() != "none") {
     std::vector<std::string_view> names;
     for (const auto& known : policies) names.push_back(known.first);
     name->fail("unknown policy " + quote(name->text()) + did_you_mean(name->text(), names));
   }
+  route.forwarding = read_forwarding(field, policy == policies.end() ? nullptr : policy->second, folder);
   return route;
 }
 
@@ -188,8 +193,9 @@ void read_routes(const Field& file, std::string_view origin, Rules& rules) {
     if (!list->is(Value::Kind::list)) list->fail("\"routes\" takes a list, each route beginning with a dash");
     Policies policies;
     for (const Policy& policy : rules.policies) policies.emplace(policy.name, &policy);
+    const std::filesystem::path folder = std::filesystem::path(origin).parent_path();
     for (const Field& item : list->items()) {
-      router->routes.emplace_back(read_route(item, policies)).origin = place(origin, item.line());
+      router->routes.emplace_back(read_route(item, policies, folder)).origin = place(origin, item.line());
     }
   }
   rules.router = router;

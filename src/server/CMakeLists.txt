@@ -46,6 +46,7 @@ add_library(weir_server STATIC
   token.cpp
   unsent_tickets.cpp)
 add_subdirectory(admin)
+add_subdirectory(gateway)
 add_subdirectory(resp)
 weir_defaults(weir_server)
 weir_optimise_alone(connection.cpp http/answers.cpp http/api.cpp http/batch_job.cpp http/http_session.cpp

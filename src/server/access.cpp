@@ -12,7 +12,7 @@
 namespace weir::server {
 namespace {
 
-constexpr auto listener_names = std::to_array<std::string_view>({"http", "admin", "resp", "grpc"});
+constexpr auto listener_names = std::to_array<std::string_view>({"http", "admin", "resp", "grpc", "gateway"});
 
 bool among(std::string_view name, const auto& names) { return std::ranges::find(names, name) != names.end(); }
 
@@ -40,7 +40,7 @@ Access::Access(const ServeOptions& options) : options_(&options) {
 
 std::optional<Door> Access::door(const std::string& name, std::string_view address) const {
   if (address == "off") return std::nullopt;
-  const bool open = among(name, options_->no_auth);
+  const bool open = name == "gateway" || among(name, options_->no_auth);
   const std::optional<TlsContext>& tls = name == "grpc" ? grpc_tls_ : tls_;
   Door made{.name = name,
             .address = Address::parse(address),

@@ -1,18 +1,15 @@
 #include "server/connection.hpp"
 
-#include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/epoll.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <utility>
 
+#include "server/socket_calls.hpp"
 #include "weir/later.hpp"
 
 namespace weir::server {
@@ -24,17 +21,8 @@ constexpr std::size_t most_kept_while_idle = 4 * 1024;
 
 // Closing with unread input resets the connection, which can destroy the refusal that the client has yet to read.
 constexpr Duration linger = std::chrono::seconds{5};
+constexpr Duration linger_when_stopping = std::chrono::seconds{1};
 constexpr Duration patience_when_full = std::chrono::seconds{1};
-
-// glibc's recv() and send() let the thread be cancelled, which costs two atomic operations a call. These never
-// block.
-ssize_t receive_now(int socket, std::span<char> buffer) {
-  return syscall(SYS_recvfrom, socket, buffer.data(), buffer.size(), MSG_DONTWAIT, nullptr, nullptr);
-}
-
-ssize_t send_now(int socket, std::string_view bytes) {
-  return syscall(SYS_sendto, socket, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL, nullptr, 0);
-}
 
 }  // namespace
 
@@ -51,8 +39,10 @@ Connection::Connection(Arrival arrival, Poller& poller, Scheduler& scheduler)
 }
 
 void Connection::tick(Instant now) {
+  if (deadline_ && now >= *deadline_ && !closed()) session_->state() == State::waiting ? reset() : close();
   if (!closed() && parting()) part();
   if (closed()) return;
+  session_->tick(now);
   if (std::exchange(progressed_, false)) {
     last_progress_ = now;
     return;
@@ -74,16 +64,18 @@ void Connection::tick(Instant now) {
 
 Duration Connection::patience() const {
   const Timeouts& timeouts = client_.listener->timeouts;
-  if (!blocked_.empty() || parting()) return timeouts.client;
+  if (!blocked_.empty()) return session_->patience_with_reader().value_or(timeouts.client);
+  if (parting()) return timeouts.client;
   if (!client_.admitted) return patience_when_full;
   const State state = session_->state();
-  if (state == State::finished) return linger;
-  if (state == State::waiting || session_->awaits_store()) return forever;
+  if (state == State::finished) return deadline_ ? linger_when_stopping : linger;
+  if (state == State::waiting || state == State::relaying || session_->awaits_store()) return forever;
   if (state == State::idle && session_->may_idle()) return forever;
   return state == State::idle && served_ ? timeouts.idle : timeouts.client;
 }
 
-void Connection::shut_down() {
+void Connection::shut_down(Instant now) {
+  deadline_ = now + client_.listener->timeouts.drain;
   if (closed() || session_->state() == State::finished || parting()) return;
   if (session_->state() == State::idle && blocked_.empty() && output_.empty() && !session_->says_goodbye()) {
     close();
@@ -104,6 +96,12 @@ void Connection::close() {
   client_.socket.close();
 }
 
+void Connection::reset() {
+  const ::linger none{.l_onoff = 1, .l_linger = 0};
+  setsockopt(client_.socket.get(), SOL_SOCKET, SO_LINGER, &none, sizeof none);
+  close();
+}
+
 void Connection::resume() {
   // Answers that come together are written together.
   if (!std::exchange(resuming_, true)) scheduler_->post([self = shared_from_this()] { self->catch_up(); });
@@ -113,9 +111,14 @@ void Connection::catch_up() {
   resuming_ = false;
   if (closed()) return;
   if (session_->state() == State::waiting && client_gone()) return close();
-  progressed_ = true;
   if (input_ended_) confirm_delivery();
   const Batch batch;
+  proceed();
+}
+
+void Connection::proceed() {
+  if (closed()) return;
+  progressed_ = true;
   session_->catch_up();
   advance();
 }
@@ -140,9 +143,8 @@ void Connection::part() {
 
 void Connection::confirm_delivery() {
   if (!session_->minds_delivery()) return;
-  int unacknowledged = 0;
-  ioctl(client_.socket.get(), SIOCOUTQ, &unacknowledged);
-  if (unacknowledged <= (output_ended_ ? 1 : 0)) session_->on_sent();  // the end counts as a byte
+  if (unacknowledged(client_.socket.get()) <= (output_ended_ ? 1U : 0U))
+    session_->on_sent();  // the end counts as a byte
 }
 
 void Connection::end_output() {
@@ -153,7 +155,10 @@ void Connection::read(std::uint32_t events) {
   if (closed() || parting()) return;
   const bool client_left = (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
   if (client_left && session_->state() == State::waiting) return close();
-  if (!blocked_.empty()) send(blocked_);
+  if (!blocked_.empty()) {
+    send(blocked_);
+    if (!closed() && blocked_.empty()) session_->on_room();
+  }
   unread_ = !closed() && (watched_ & EPOLLIN) != 0 && receive(client_left);
 }
 
@@ -182,6 +187,8 @@ void Connection::advance(bool unread) {
     flush();
   }
   if (closed()) return;
+  if (abrupt_) return reset();
+  session_->pass_on();
   if (conversation_over() && blocked_.empty()) return part();
 
   const bool finished = session_->state() == State::finished;
@@ -218,7 +225,7 @@ bool Connection::serve() {
 }
 
 void Connection::flush() {
-  if (tls_) tls_->encrypt(output_, conversation_over() || session_->state() == State::finished);
+  if (tls_) tls_->encrypt(output_, !abrupt_ && (conversation_over() || session_->state() == State::finished));
   if (output_.empty()) return;
   send(output_);
   if (closed()) return;

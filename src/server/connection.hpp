@@ -34,7 +34,8 @@ class Connection final : public Link, public Poller::Watcher, public std::enable
 
   /// Enforces the timeouts. It is called several times a second, so that requests need no timer of their own.
   void tick(Instant now);
-  void shut_down();
+  /// Closes once the session has finished, and at the latest after the listener's time to drain.
+  void shut_down(Instant now);
   void close();
   [[nodiscard]] bool closed() const { return session_ == nullptr; }
 
@@ -42,6 +43,11 @@ class Connection final : public Link, public Poller::Watcher, public std::enable
   Scheduler& scheduler() override { return *scheduler_; }
   void resume() override;
   [[nodiscard]] std::string peer() const override { return peer_ip(client_.socket.get()); }
+  Poller* poller() override { return poller_; }
+  [[nodiscard]] bool encrypted() const override { return client_.listener->tls != nullptr; }
+  [[nodiscard]] bool backed_up() const override { return !blocked_.empty(); }
+  void proceed() override;
+  void end_abruptly() override { abrupt_ = true; }
 
   void read(std::uint32_t events) override;
   void work() override;
@@ -62,6 +68,7 @@ class Connection final : public Link, public Poller::Watcher, public std::enable
   [[nodiscard]] bool parting() const { return input_ended_ && output_ended_; }
   void confirm_delivery();
   void end_output();
+  void reset();
   /// True if the socket may hold more.
   bool receive(bool client_left);
   /// Does all that can be done now. `unread` asks to be told again of input that is already there.
@@ -92,7 +99,9 @@ class Connection final : public Link, public Poller::Watcher, public std::enable
   bool resuming_ = false;
   bool served_ = false;
   bool progressed_ = true;  ///< since the last tick
+  bool abrupt_ = false;
   Instant last_progress_;
+  std::optional<Instant> deadline_;  ///< once the server is stopping
 };
 
 }  // namespace weir::server

@@ -37,9 +37,9 @@ class LiveRoutes {
   std::atomic<std::uint64_t> version_ = 0;
 };
 
-/// A line for each route that is valid and that forward-auth cannot serve.
+/// A line for each route that is valid and that neither forward-auth nor the gateway can serve.
 std::vector<std::string> route_warnings(const Rules& rules);
-/// Why it cannot serve a route with this policy.
+/// Why forward-auth cannot serve a route with this policy.
 std::string needs_release_message(const std::string& policy);
 
 }  // namespace weir::server

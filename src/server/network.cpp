@@ -9,7 +9,6 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <deque>
-#include <optional>
 #include <string_view>
 #include <thread>
 #include <utility>
@@ -28,7 +27,6 @@ using ErrorCode = boost::system::error_code;
 
 constexpr std::chrono::milliseconds tick_period{100};
 constexpr std::chrono::milliseconds accept_retry{50};
-constexpr std::chrono::seconds shutdown_grace{1};
 
 /// A thread and its connections. Only post() and join() may be called from another.
 class Worker {
@@ -54,8 +52,9 @@ class Worker {
   }
 
   void shut_down() {
-    deadline_ = std::chrono::steady_clock::now() + shutdown_grace;
-    for (const auto& connection : connections_) connection->shut_down();
+    stopping_ = true;
+    const auto now = std::chrono::steady_clock::now();
+    for (const auto& connection : connections_) connection->shut_down(now);
     tick();
   }
 
@@ -96,14 +95,11 @@ class Worker {
 
   void tick() {
     const auto now = std::chrono::steady_clock::now();
-    for (const auto& connection : connections_) {
-      if (deadline_ && now >= *deadline_) connection->close();
-      connection->tick(now);
-    }
+    for (const auto& connection : connections_) connection->tick(now);
     std::erase_if(connections_, [](const auto& connection) { return connection->closed(); });
     if (!connections_.empty()) {
       tick_soon();
-    } else if (deadline_) {
+    } else if (stopping_) {
       context_.stop();
     }
   }
@@ -114,7 +110,7 @@ class Worker {
   asio::posix::stream_descriptor sockets_ready_{context_, dup(poller_.descriptor())};
   asio::steady_timer timer_{context_};
   std::vector<std::shared_ptr<Connection>> connections_;
-  std::optional<Connection::Instant> deadline_;
+  bool stopping_ = false;
   log::Throttle errors_;
   std::jthread thread_;
 };
@@ -239,7 +235,9 @@ void fit_descriptor_limit(std::vector<ListenerSpec>& listeners, std::size_t thre
 
   const std::size_t reserved = 16 + (5 * threads) + (8 * listeners.size());
   std::size_t wanted = 0;
-  for (const ListenerSpec& spec : listeners) wanted += spec.max_connections + spare_seats(spec.max_connections);
+  for (const ListenerSpec& spec : listeners) {
+    wanted += (spec.max_connections * spec.sockets_each) + spare_seats(spec.max_connections);
+  }
   if (reserved + wanted <= limit.rlim_cur) return;
 
   const std::size_t available = limit.rlim_cur - std::min<std::size_t>(reserved, limit.rlim_cur);

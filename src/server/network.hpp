@@ -19,6 +19,7 @@ struct ListenerSpec {
   std::size_t max_connections = 0;
   Timeouts timeouts;
   SessionFactory make_session;
+  std::size_t sockets_each = 1;  ///< that a connection may need
 };
 
 /// The listeners, and the threads that serve their connections.
@@ -28,7 +29,7 @@ class Network {
   Network(std::vector<ListenerSpec> listeners, std::size_t threads);
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
-  /// Stops accepting, interrupts every session, and gives clients a moment to read what they are owed.
+  /// Stops accepting, interrupts every session, and gives each its listener's time to drain.
   ~Network();
 
   /// Of the listener with that name, which may have asked for any.

@@ -14,6 +14,8 @@
 #include "server/envoy_watcher.hpp"
 #include "server/explain/desk.hpp"
 #include "server/failure.hpp"
+#include "server/gateway/gateway_session.hpp"
+#include "server/gateway/pool.hpp"
 #include "server/grpc/grpc_session.hpp"
 #include "server/housekeeper.hpp"
 #include "server/http/api.hpp"
@@ -72,6 +74,7 @@ class Server {
         admin_(access_.door("admin", options.admin)),
         resp_(access_.door("resp", options.resp)),
         grpc_(access_.door("grpc", options.grpc)),
+        gateway_(access_.door("gateway", options.gateway)),
         storage_(options, rules_.first_rules(), http_ ? http_->address.text() : "off"),
         engine_(rules_.first_rules().policies, storage_.store(), engine_options()),
         envoy_(engine_, envoy_files_.domains(), warn_of_undecided),
@@ -146,6 +149,12 @@ class Server {
       add(*grpc_, options_->max_connections, grpc::sessions(envoy_, grpc_->token, options_->timeouts));
       specs.back().timeouts.idle = forever;
     }
+    if (gateway_) {
+      add(*gateway_, options_->max_connections,
+          gateway::sessions(engine_, rules_.routes(), gateway::thread_pool, options_->timeouts.client));
+      specs.back().timeouts.drain = options_->drain;
+      specs.back().sockets_each = 2;
+    }
     return specs;
   }
 
@@ -162,6 +171,7 @@ class Server {
   std::optional<Door> admin_;
   std::optional<Door> resp_;
   std::optional<Door> grpc_;
+  std::optional<Door> gateway_;
   Storage storage_;
   admin::HotKeys hot_keys_;
   Engine engine_;
@@ -180,7 +190,8 @@ int serve(const ServeOptions& options) {
   const Signals signals;
   log::set_format(options.log_format);
   try {
-    if (options.http == "off" && options.admin == "off" && options.resp == "off" && options.grpc == "off")
+    if (options.http == "off" && options.admin == "off" && options.resp == "off" && options.grpc == "off" &&
+        options.gateway == "off")
       throw Failure(EX_USAGE, "every listener is off");
     return Server(options).run(signals);
   } catch (const Failure& failure) {

@@ -21,6 +21,7 @@ struct ServeOptions {
   std::string admin = "127.0.0.1:7421";
   std::string resp = "off";
   std::string grpc = "off";
+  std::string gateway = "off";
   std::string store;  ///< overrides the rules, unless empty
   std::uint32_t weight = 1;
   std::string name;  ///< of this node; empty for the host's
@@ -43,6 +44,8 @@ struct ServeOptions {
   EngineOptions engine;
   Timeouts timeouts;
   log::Format log_format = log::Format::text;
+  /// The gateway's. Docker kills a server 10 s after asking it to stop, and the state has yet to be saved.
+  Duration drain = std::chrono::seconds{8};
 };
 
 /// Serves until SIGTERM or SIGINT, and returns the exit code. Throws InvalidRule if the rules are bad at the start.

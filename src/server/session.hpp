@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,9 +15,12 @@
 
 namespace weir::server {
 
+class Poller;
+
 struct Timeouts {
   Duration client = std::chrono::seconds{10};  ///< to send one request, or to read any of an answer
   Duration idle = std::chrono::minutes{2};     ///< between requests
+  Duration drain = std::chrono::seconds{1};    ///< to finish, once the server is stopping
 };
 
 /// A session's connection. Everything happens on that connection's thread.
@@ -30,6 +34,17 @@ class Link {
   /// The client's IP address, or nothing if it is not known.
   [[nodiscard]] virtual std::string peer() const { return {}; }
 
+  // For a session that relays to sockets of its own:
+
+  virtual Poller* poller() { return nullptr; }
+  [[nodiscard]] virtual bool encrypted() const { return false; }
+  /// Whether the client has yet to take earlier output. Session::on_room() tells when it has.
+  [[nodiscard]] virtual bool backed_up() const { return false; }
+  /// resume(), but at once. It may destroy the session, and is not for use within a call from the connection.
+  virtual void proceed() { resume(); }
+  /// Has a finished session's connection reset, so that the client cannot take the output for complete.
+  virtual void end_abruptly() {}
+
  protected:
   ~Link() = default;
 };
@@ -40,6 +55,7 @@ class Session {
   enum class State : std::uint8_t {
     idle,
     receiving,    ///< part of a request has come
+    relaying,     ///< input is being passed on, and the session has its own timeouts
     overlapping,  ///< answers are on their way from the store, and more requests may join them
     asking,       ///< the same, but later requests stay unread
     waiting,      ///< the next answer is in a queue or a delay, which a client that closes its side leaves
@@ -63,6 +79,14 @@ class Session {
   [[nodiscard]] virtual bool minds_delivery() const { return false; }
   /// Whether its client may stay silent between requests for as long as it likes.
   [[nodiscard]] virtual bool may_idle() const { return false; }
+  /// How long its client may leave output unread, if not the listener's time.
+  [[nodiscard]] virtual std::optional<Duration> patience_with_reader() const { return std::nullopt; }
+  /// It has been offered all the input that there is for now.
+  virtual void pass_on() {}
+  /// The link is no longer backed up.
+  virtual void on_room() {}
+  /// Called several times a second.
+  virtual void tick(std::chrono::steady_clock::time_point /*now*/) {}
 
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] bool takes_input() const { return state_ < State::asking; }

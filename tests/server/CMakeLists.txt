@@ -3,17 +3,15 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 # A topic is a module, or a class in one.
 set(topics api protocol waiting safety reload state auth proxies shell resp envoy envoy_config grpc
   redis_api.Waiting redis_server redis_outages.Network envoy_redis.Sharing envoy_redis.Policies)
-<<<<<<< HEAD
 list(APPEND topics admin publishing)
-=======
 list(APPEND topics replay_formats replay_findings)
->>>>>>> 16feb59 (Replay logs and tables, compare rules, and suggest limits)
+list(APPEND topics gateway gateway_limits)
 # The rest tell a sanitizer little more, and take it long.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   list(APPEND topics redis_api.Api redis_api.ClusterApi redis_api.Protocol redis_replay replay_report
     redis_sharing.Sharing redis_sharing.Slots redis_outages.Dead redis_outages.Stalled redis_outages.Alive
     redis_failovers.BehindSentinels redis_failovers.OnCluster redis_failovers.Slots envoy_redis.Imported)
-  list(APPEND topics dashboard)
+  list(APPEND topics dashboard gateway_page)
 endif()
 
 foreach(topic IN LISTS topics)

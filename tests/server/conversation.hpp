@@ -59,6 +59,7 @@ class Conversation final : public server::Link, public Scheduler {
     for (std::size_t used = 1; used > 0 && !unread.empty() && session_->takes_input(); unread.remove_prefix(used)) {
       used = session_->consume(unread);
     }
+    session_->pass_on();
     input_ = std::string(unread);  // a fresh buffer, so that a sanitizer sees a view that outlives its input
   }
 

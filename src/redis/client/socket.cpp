@@ -4,9 +4,9 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <sys/socket.h>
 #include <sys/un.h>
 
+#include <cstring>
 #include <future>
 #include <memory>
 
@@ -15,20 +15,35 @@ namespace {
 
 struct Lookup {
   int error = 0;
-  std::unique_ptr<addrinfo, decltype(&::freeaddrinfo)> found{nullptr, ::freeaddrinfo};
+  std::vector<Endpoint> found;
+
+  std::vector<Endpoint> take() && {
+    if (error != 0) throw Broken(std::string("cannot look up the host: ") + ::gai_strerror(error));
+    return std::move(found);
+  }
 };
+
+Endpoint endpoint_of(const void* address, socklen_t size) {
+  Endpoint endpoint{{}, size};
+  std::memcpy(&endpoint.address, address, size);
+  return endpoint;
+}
 
 Lookup look_up_now(const Address& address, int flags) {
   addrinfo hints{};
   hints.ai_socktype = SOCK_STREAM;
   hints.ai_flags = flags | AI_NUMERICSERV;
-  addrinfo* found = nullptr;
-  const int error = ::getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found);
-  return {error, {found, ::freeaddrinfo}};
+  addrinfo* first = nullptr;
+  Lookup lookup{::getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &first), {}};
+  const std::unique_ptr<addrinfo, decltype(&::freeaddrinfo)> list(first, ::freeaddrinfo);
+  for (const addrinfo* one = first; one != nullptr; one = one->ai_next) {
+    lookup.found.push_back(endpoint_of(one->ai_addr, one->ai_addrlen));
+  }
+  return lookup;
 }
 
 /// getaddrinfo() cannot be interrupted, so a name is looked up on a thread that can be left behind.
-Lookup look_up(const Address& address, const Patience& patience) {
+Lookup look_up_within(const Address& address, const Patience& patience) {
   if (Lookup numeric = look_up_now(address, AI_NUMERICHOST); numeric.error == 0) return numeric;
   struct Shared {
     std::promise<Lookup> result;
@@ -44,43 +59,52 @@ Lookup look_up(const Address& address, const Patience& patience) {
   return result.get();
 }
 
-Descriptor connect_to(const sockaddr& peer, socklen_t size, const Patience& patience) {
-  Descriptor socket(::socket(peer.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (socket.get() < 0) throw_system_error(errno);
-  const int on = 1;
-  if (peer.sa_family != AF_UNIX) ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-  if (::connect(socket.get(), &peer, size) == 0) return socket;
-  if (errno != EINPROGRESS) throw_system_error(errno);
+Descriptor connect_to(const Endpoint& endpoint, const Patience& patience) {
+  Descriptor socket = start_connecting(endpoint);
   patience.await(socket.get(), POLLOUT);
-  int error = 0;
-  socklen_t error_size = sizeof error;
-  ::getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &error_size);
-  if (error != 0) throw_system_error(error);
+  check_connected(socket.get());
   return socket;
 }
 
 }  // namespace
 
+std::vector<Endpoint> look_up(const Address& address) { return look_up_now(address, 0).take(); }
+
+Descriptor start_connecting(const Endpoint& endpoint) {
+  const int family = endpoint.address.ss_family;
+  Descriptor socket(::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (socket.get() < 0) throw_system_error(errno);
+  const int on = 1;
+  if (family != AF_UNIX) ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  const auto* peer = reinterpret_cast<const sockaddr*>(&endpoint.address);
+  if (::connect(socket.get(), peer, endpoint.size) != 0 && errno != EINPROGRESS) throw_system_error(errno);
+  return socket;
+}
+
+void check_connected(int socket) {
+  int error = 0;
+  socklen_t error_size = sizeof error;
+  ::getsockopt(socket, SOL_SOCKET, SO_ERROR, &error, &error_size);
+  if (error != 0) throw_system_error(error);
+}
+
 Descriptor connect_socket(const Address& address, const Patience& patience) {
   if (address.port == 0) {
     sockaddr_un peer{.sun_family = AF_UNIX, .sun_path = {}};
     address.host.copy(peer.sun_path, sizeof peer.sun_path - 1);
-    return connect_to(reinterpret_cast<const sockaddr&>(peer), sizeof peer, patience);
+    return connect_to(endpoint_of(&peer, sizeof peer), patience);
   }
-  const Lookup lookup = look_up(address, patience);
-  if (lookup.error != 0) throw Broken(std::string("cannot look up the host: ") + ::gai_strerror(lookup.error));
-  const addrinfo* peer = lookup.found.get();
-  for (; peer->ai_next != nullptr; peer = peer->ai_next) {
+  const std::vector<Endpoint> endpoints = look_up_within(address, patience).take();
+  for (std::size_t i = 0; i + 1 < endpoints.size(); ++i) {
     // A silent address must leave time for the next.
     const Moment now = Steady::now();
     try {
-      return connect_to(*peer->ai_addr, peer->ai_addrlen,
-                        {now + (patience.deadline - now) / 2, patience.interrupt});
+      return connect_to(endpoints[i], {now + (patience.deadline - now) / 2, patience.interrupt});
     } catch (const Broken&) {
       continue;
     }
   }
-  return connect_to(*peer->ai_addr, peer->ai_addrlen, patience);
+  return connect_to(endpoints.back(), patience);
 }
 
 }  // namespace weir::redis::transport

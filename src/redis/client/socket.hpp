@@ -1,9 +1,26 @@
 #pragma once
 
+#include <sys/socket.h>
+
+#include <vector>
+
 #include "redis/client/url.hpp"
 #include "redis/client/waiting.hpp"
 
 namespace weir::redis::transport {
+
+struct Endpoint {
+  sockaddr_storage address;
+  socklen_t size;
+};
+
+/// Never empty. It blocks for as long as the name service takes. Throws Broken.
+std::vector<Endpoint> look_up(const Address& address);
+
+/// A socket that never blocks, and becomes writable when it has connected or failed to. Throws Broken.
+Descriptor start_connecting(const Endpoint& endpoint);
+/// For such a socket once it is writable. Throws Broken.
+void check_connected(int socket);
 
 /// A connected socket that never blocks. Looks the host up afresh. Throws Broken or Interrupted.
 Descriptor connect_socket(const Address& address, const Patience& patience);

@@ -91,8 +91,9 @@ std::string TlsSession::decrypt(std::string_view received, std::string& wire) {
     std::array<char, 16'384> record;
     int size = 0;
     while ((size = ::SSL_read(session_.get(), record.data(), record.size())) > 0) plain.append(record.data(), size);
+    closed_ = ::SSL_get_error(session_.get(), size) == SSL_ERROR_ZERO_RETURN;
     // Replies that came just before the end still count.
-    if (plain.empty() || ::SSL_get_error(session_.get(), size) != SSL_ERROR_ZERO_RETURN) expect_more(size);
+    if (plain.empty() || !closed_) expect_more(size);
   }
   drain(wire);
   return plain;

@@ -30,6 +30,8 @@ class TlsSession {
   TlsSession(const TlsContext& context, std::vector<std::string> names, std::string& wire);
 
   [[nodiscard]] bool established() const { return established_; }
+  /// Whether the server has ended the session in good order.
+  [[nodiscard]] bool closed() const { return closed_; }
   void encrypt(std::string_view plain, std::string& wire);
   /// Takes what the server sent, and advances the handshake if need be.
   std::string decrypt(std::string_view received, std::string& wire);
@@ -43,6 +45,7 @@ class TlsSession {
   std::unique_ptr<ssl_st, void (*)(ssl_st*)> session_;
   std::vector<std::string> names_;
   bool established_ = false;
+  bool closed_ = false;
 };
 
 }  // namespace weir::redis::transport

@@ -1,13 +1,12 @@
 #include "server/http/parser.hpp"
 
 #include <algorithm>
-#include <boost/beast/http/basic_parser.hpp>
 #include <cstdint>
 #include <utility>
 
+#include "server/http/bounded_parser.hpp"
 #include "server/http/target.hpp"
 #include "text/units.hpp"
-#include "text/words.hpp"
 #include "weir/error.hpp"
 
 namespace weir::server::http {
@@ -18,7 +17,6 @@ using beast::error_code;
 using beast::http::field;
 using beast::http::verb;
 using detail::same_word;
-using Text = beast::string_view;
 
 constexpr std::size_t most_kept_between_requests = 128 * 1024;
 
@@ -27,16 +25,11 @@ bool is_forward_auth(std::string_view target) {
   return (target.starts_with(path) || !target.starts_with('/')) && Target(target).path == path;
 }
 
-[[noreturn]] void throw_too_large(const std::string& part, std::size_t most) {
-  throw TooLarge(part + " is over " + std::to_string(most) + " bytes");
-}
-
 }  // namespace
 
-class Parser::Beast final : public beast::http::basic_parser<true> {
+class Parser::Beast final : public BoundedParser<true> {
  public:
-  explicit Beast(Message& message) : message_(&message) {
-    header_limit(max_forwarded_header_bytes);
+  explicit Beast(Message& message) : BoundedParser(max_header_bytes), message_(&message) {
     body_limit(max_body_bytes);
   }
 
@@ -48,6 +41,7 @@ class Parser::Beast final : public beast::http::basic_parser<true> {
     message_->target.assign(target.data(), target.size());
     message_->http10 = version == 10;
     message_->forward_auth = is_forward_auth(message_->target);
+    if (message_->forward_auth) allow_header(max_forwarded_header_bytes);
   }
 
   void on_field_impl(field known, Text name, Text text, error_code& /*error*/) override {
@@ -61,9 +55,8 @@ class Parser::Beast final : public beast::http::basic_parser<true> {
       message_->expects_continue = !message_->http10 && same_word(value, "100-continue");
     } else if (known == field::authorization && same_word(value.substr(0, scheme.size()), scheme)) {
       message_->bearer = value.substr(std::min(value.find_first_not_of(' ', scheme.size()), value.size()));
-    } else if (known == field::transfer_encoding && !same_word(value, "chunked")) {
-      // Beast would take the body for the next request.
-      throw BadRequest("Transfer-Encoding " + detail::quote(value) + " is not supported");
+    } else if (known == field::transfer_encoding) {
+      check_coding(value);
     } else if (known == field::unknown && same_word({name.data(), name.size()}, "X-Weir-Token")) {
       message_->weir_token = value;  // of several, a proxy's own is the last
     }
@@ -75,14 +68,6 @@ class Parser::Beast final : public beast::http::basic_parser<true> {
     message_->body.append(part.data(), part.size());
     return part.size();
   }
-  std::size_t on_chunk_body_impl(std::uint64_t /*remaining*/, Text part, error_code& error) override {
-    return on_body_impl(part, error);
-  }
-
-  void on_response_impl(int /*code*/, Text /*reason*/, int /*version*/, error_code& /*error*/) override {}
-  void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/, error_code& /*error*/) override {}
-  void on_chunk_header_impl(std::uint64_t /*size*/, Text /*extensions*/, error_code& /*error*/) override {}
-  void on_finish_impl(error_code& /*error*/) override {}
 
   [[gnu::noinline]] void keep(std::string_view name, std::string_view value) {
     message_->headers.append(name).append(":").append(value).append("\n");
@@ -95,20 +80,7 @@ Parser::Parser() : beast_(std::make_unique<Beast>(message_)) {}
 Parser::~Parser() = default;
 
 std::size_t Parser::put(std::string_view input) {
-  const bool in_header = !header_done();
-  error_code error;
-  const std::size_t used = beast_->put(boost::asio::buffer(input.data(), input.size()), error);
-  const bool starved = error == beast::http::error::need_more;
-
-  // Beast bounds only the part of a header that it is given at once, and a chunk's framing not at all.
-  if (in_header) header_bytes_ += used;
-  const std::size_t unfinished = starved ? input.size() - used : 0;
-  const std::size_t most = message_.forward_auth ? max_forwarded_header_bytes : max_header_bytes;
-  if (error == beast::http::error::header_limit || (in_header ? header_bytes_ : 0) + unfinished > most) {
-    throw_too_large(in_header ? "the header, with its URL," : "a chunk's header or trailer", most);
-  }
-  if (error == beast::http::error::body_limit) throw_too_large("the body", max_body_bytes);
-  if (error && !starved) throw BadRequest("malformed HTTP: " + error.message());
+  const std::size_t used = beast_->take(input);
   if (!allowance_.resize(message_.body.size())) throw TooManyBodies("too many large bodies are arriving at once");
   return used;
 }
@@ -119,7 +91,6 @@ bool Parser::done() const { return beast_->is_done(); }
 void Parser::reset() {
   std::destroy_at(beast_.get());  // Beast's parser reads one message
   std::construct_at(beast_.get(), message_);
-  header_bytes_ = 0;
   message_.method = Message::Method::other;
   message_.http10 = message_.keep_alive = message_.expects_continue = message_.has_origin = false;
   if (std::exchange(message_.forward_auth, false)) {

@@ -57,7 +57,6 @@ class Parser {
   class Beast;
 
   Message message_;
-  std::size_t header_bytes_ = 0;
   Allowance allowance_;
   std::unique_ptr<Beast> beast_;
 };

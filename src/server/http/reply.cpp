@@ -31,21 +31,30 @@ void append_name(std::string& out, std::string_view name) {
 
 }  // namespace
 
-void append_reply(std::string& out, Framing framing, const Response& response) {
-  out += "HTTP/1.1 ";
-  out += status_text(response.status);
-  out += "\r\nContent-Type: ";
-  out += response.type;
-  out += "\r\nContent-Length: ";
-  append_number(out, std::ssize(response.body));
+void append_content_length(std::string& out, std::uint64_t length) {
+  out += "Content-Length: ";
+  append_number(out, static_cast<std::int64_t>(length));
   out += "\r\n";
-  out += response.headers;
+}
+
+void end_head(std::string& out, Framing framing) {
   if (framing.last) {
     out += "Connection: close\r\n";
   } else if (framing.http10) {
     out += "Connection: keep-alive\r\n";
   }
   out += "\r\n";
+}
+
+void append_reply(std::string& out, Framing framing, const Response& response) {
+  out += "HTTP/1.1 ";
+  out += status_text(response.status);
+  out += "\r\nContent-Type: ";
+  out += response.type;
+  out += "\r\n";
+  append_content_length(out, response.body.size());
+  out += response.headers;
+  end_head(out, framing);
   if (!framing.head) out += response.body;
 }
 
@@ -103,7 +112,10 @@ std::string_view status_text(Status status) {
     case Status::conflict:           return "409 Conflict";
     case Status::too_large:          return "413 Content Too Large";
     case Status::too_many_requests:  return "429 Too Many Requests";
+    case Status::header_too_large:   return "431 Request Header Fields Too Large";
+    case Status::bad_gateway:        return "502 Bad Gateway";
     case Status::unavailable:        return "503 Service Unavailable";
+    case Status::gateway_timeout:    return "504 Gateway Timeout";
     case Status::internal_error:     break;
   }
   // clang-format on

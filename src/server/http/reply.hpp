@@ -20,8 +20,11 @@ enum class Status : std::uint16_t {
   conflict = 409,
   too_large = 413,
   too_many_requests = 429,
+  header_too_large = 431,
   internal_error = 500,
-  unavailable = 503
+  bad_gateway = 502,
+  unavailable = 503,
+  gateway_timeout = 504
 };
 
 /// A reply's content. It views its text.
@@ -41,6 +44,9 @@ struct Framing {
 
 inline constexpr std::string_view retry_soon = "Retry-After: 1\r\n";
 
+void append_content_length(std::string& out, std::uint64_t length);
+/// The Connection header, if one is needed, and the empty line.
+void end_head(std::string& out, Framing framing);
 void append_reply(std::string& out, Framing framing, const Response& response);
 void append_problem_reply(std::string& out, Framing framing, Status status, std::string_view detail,
                           std::string_view headers);

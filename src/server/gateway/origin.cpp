@@ -1,0 +1,100 @@
+#include "server/gateway/origin.hpp"
+
+#include <sys/epoll.h>
+
+#include <atomic>
+#include <string>
+#include <utility>
+
+namespace weir::server::gateway {
+namespace {
+
+constexpr std::chrono::seconds life_of_directions{10};
+constexpr std::chrono::minutes kept_unused{10};
+
+}  // namespace
+
+/// Looks up a name and loads the authorities, on a thread that can be left behind.
+struct Origin::Search {
+  void run(const routes::Upstream& upstream) {
+    try {
+      if (upstream.tls && !found.tls) {
+        RedisOptions trust;
+        trust.ca_file = upstream.ca_file;
+        found.tls.emplace(trust);
+      }
+      found.endpoints = net::look_up({upstream.host, upstream.port});
+      found.host = upstream.host;
+    } catch (const std::exception& error) {
+      failure = error.what();
+    }
+    done = true;
+    bell.ring();
+  }
+
+  Directions found;  ///< it starts as the last, which stand if this fails
+  std::string failure;
+  std::atomic<bool> done = false;
+  net::Bell bell;
+};
+
+Channel& Origin::lend(Channel::User& user, bool may_reuse) {
+  if (may_reuse && !idle_.empty()) {
+    SocketChannel& channel = *idle_.back();
+    idle_.pop_back();
+    channel.lend_to(user);
+    return channel;
+  }
+  // Dialing can fail at once, which the user may not be told within this call.
+  if (unguided_.empty()) {
+    user.link().scheduler().post([weak = weak_from_this()] {
+      if (const auto self = weak.lock()) self->guide();
+    });
+  }
+  return *unguided_.emplace_back(
+      channels_.emplace_back(std::make_unique<SocketChannel>(*poller_, idle_, user)).get());
+}
+
+void Origin::guide() {
+  if (search_) return;
+  if (directions_ && std::chrono::steady_clock::now() - searched_ < life_of_directions) return conclude({});
+  try {
+    start_search();
+  } catch (const std::runtime_error& error) {
+    conclude(error.what());
+  }
+}
+
+void Origin::start_search() {
+  const auto search = std::make_shared<Search>();
+  if (directions_) search->found = *directions_;
+  poller_->add(search->bell.descriptor(), EPOLLIN, *this);
+  net::start_thread("weir-lookup", [search, upstream = upstream_] { search->run(upstream); }).detach();
+  search_ = search;
+}
+
+void Origin::work() {
+  if (!search_ || !search_->done) return;
+  const std::shared_ptr<Search> search = std::exchange(search_, nullptr);
+  searched_ = std::chrono::steady_clock::now();
+  if (search->failure.empty()) directions_ = std::make_shared<const Directions>(std::move(search->found));
+  conclude(search->failure);
+}
+
+void Origin::conclude(std::string_view failure) {
+  for (SocketChannel* channel : std::exchange(unguided_, {})) {
+    if (channel->closed()) continue;
+    directions_ ? channel->dial(directions_) : channel->give_up(failure);
+  }
+}
+
+bool Origin::sweep(Poller::Instant now) {
+  for (std::size_t i = 0, count = channels_.size(); i < count; ++i) channels_[i]->tick(now);  // a tick may add one
+  const auto is_closed = [](const auto& channel) { return channel->closed(); };
+  std::erase_if(unguided_, is_closed);
+  std::erase_if(channels_, is_closed);
+  if (!channels_.empty() || search_) last_used_ = now;
+  return now - last_used_ < kept_unused;
+}
+
+}  // namespace weir::server::gateway
