@@ -33,6 +33,10 @@ if(WEIR_INSTALL)
   include(cmake/Install.cmake)
 endif()
 
+if(WEIR_BUILD_TESTS OR WEIR_BUILD_BENCH)
+  add_subdirectory(bench/overload)
+endif()
+
 if(WEIR_BUILD_TESTS)
   enable_testing()
   add_subdirectory(examples)

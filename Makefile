@@ -50,6 +50,7 @@ bench: build | $(FOLLY)/include/folly
 	bench/rls_bench.py build/release/weir build/bench
 	cmake --build --preset release --target weir_redis_bench
 	bench/redis_bench.py build/release
+	build/bench/weir_overload_bench build/overload.svg
 
 $(FOLLY)/include/folly:
 	@command -v micromamba >/dev/null || { \

@@ -16,6 +16,7 @@ add_library(weir_core STATIC
   engine/engine.cpp
   engine/estimators.cpp
   engine/feedback.cpp
+  engine/gradient.cpp
   engine/hasher.cpp
   engine/later.cpp
   engine/matcher.cpp

@@ -16,6 +16,14 @@ struct Span {
 };
 
 /// Slots that follow latency.
+///
+/// It works in rounds. After each, the limit is multiplied by the gradient: 1.5 times the baseline, which is the
+/// latency with no queue, over the round's latency. So it settles where about a third of the calls are queued.
+///
+/// Latency alone cannot tell a queue from work that has become slower, and an average of past latencies drifts up
+/// under overload. So the baseline is measured: a probe halves the calls in flight for a round, and again for as
+/// long as latency follows. Probes begin at round numbers on the clock, so that nodes with one back end probe
+/// together.
 class Gradient {
  public:
   Gradient(Span span, std::int64_t start);
@@ -34,43 +42,54 @@ class Gradient {
     double squares = 0;
 
     void add(double latency);
-    [[nodiscard]] double mean() const { return sum / count; }
-    /// The standard error of the mean.
+    [[nodiscard]] double mean() const { return count > 0 ? sum / count : 0; }
+    /// The standard error, as a part of the mean.
     [[nodiscard]] double error() const;
   };
 
   /// The calls that end while the limit stands still.
   struct Round {
+    Micros began = never;
     std::int64_t to_skip = 0;  ///< calls that still show the limit before
-    Micros began = 0;
     Sample ok{};
     Sample failed{};
     double in_flight = 0;  ///< summed over the calls
-    std::int64_t peak = 0;
+    double peak = 0;
 
-    [[nodiscard]] double calls() const { return ok.count + failed.count; }
     [[nodiscard]] Sample latencies() const;
   };
 
-  struct Point {
-    double in_flight = 0;
+  /// What a round showed.
+  struct Reading {
     double latency = 0;
+    double error = 0;
+    double peak = 0;
+    bool full = false;  ///< the limit held calls back
   };
 
+  void begin_round(Micros now, double limit);
   [[nodiscard]] bool round_is_over(Micros now) const;
-  [[nodiscard]] double conclude();
-  [[nodiscard]] double conclude_probe(Point seen);
-  [[nodiscard]] double follow(Point seen);
-  [[nodiscard]] double probe(Point from);
-  void move_to(double limit);
+  void end_round(Micros now);
+  void follow(Micros now);
+  [[nodiscard]] double aim_from(const Reading& reading) const;
+  void plan_probe(Micros now);
+  void begin_probe(Micros now);
+  void end_probe(Micros now, const Reading& before);
 
   Span span_;
   double limit_ = 0;
-  double baseline_ = 0;  ///< the mean latency with no queue; zero until known
   Round round_;
-  Point before_cuts_;  ///< where the present run of cuts began, or zeros
+  Reading last_;
+  double pace_ = 0;  ///< how long a round takes
+  int slow_rounds_ = 0;
+
+  double baseline_ = 0;      ///< zero until known
+  bool in_doubt_ = true;     ///< the next probe's word is taken, however far it is from the baseline
+  bool just_risen_ = false;  ///< the last probe raised the baseline a long way
+  double calm_limit_ = 0;    ///< where it stood when latency was last near the aim
+  double probed_limit_ = 0;  ///< where the last probe left it
   bool probing_ = false;
-  int rounds_to_probe_ = 0;
+  Micros next_probe_ = never;
 };
 
 /// A rate's count after `steps` periods under `load`. Between the ends of the span it keeps three significant

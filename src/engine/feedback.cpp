@@ -6,7 +6,10 @@
 namespace weir::detail {
 
 Governor::Governor(const Limit& limit, const std::function<LoadMeter()>& new_meter, Micros now)
-    : written_(limit.algorithm), settings_(limit.adaptive.value_or(Adaptive{})), count_(written_.count()) {
+    : written_(limit.algorithm),
+      settings_(limit.adaptive.value_or(Adaptive{})),
+      reserve_(limit.reserve),
+      count_(written_.count()) {
   if (written_.kind() == Algorithm::Kind::concurrency) {
     gradient_.emplace(span(), written_.count());
   } else {
@@ -22,6 +25,7 @@ bool Governor::carry_on(const Limit& limit) {
     return false;
   const std::lock_guard lock(mutex_);
   const Duration old_period = std::exchange(settings_, limit.adaptive.value_or(Adaptive{})).every;
+  reserve_ = limit.reserve;
   if (gradient_) {
     gradient_->reconfigure(span());
     follow_the_gradient();
@@ -52,7 +56,11 @@ void Governor::note_end(Micros now, Outcome outcome, Micros latency) {
   const std::int64_t in_flight = in_flight_--;
   if (outcome == Outcome::ignored || !gradient_) return;
   const std::lock_guard lock(mutex_);
-  gradient_->observe(now, outcome, latency, in_flight);
+  // Callers who are kept out of a reserve fill the limit with fewer calls.
+  const std::int64_t limit = gradient_->limit();
+  const std::int64_t open = std::max<std::int64_t>(limit - reserve_.high.of(limit) - reserve_.normal.of(limit), 1);
+  const auto filled = static_cast<std::int64_t>(product(std::min(in_flight, open), limit) / open);
+  gradient_->observe(now, outcome, latency, std::max(in_flight, filled));
   follow_the_gradient();
 }
 

@@ -57,6 +57,7 @@ class Governor {
   std::mutex mutex_;
   const Algorithm written_;
   Adaptive settings_;
+  Reserve reserve_;
   LoadMeter meter_;
   std::optional<Gradient> gradient_;
   std::atomic<std::int64_t> count_;

@@ -1,7 +1,7 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # A topic is a module, or a class in one.
-set(topics api protocol waiting safety reload state auth proxies shell resp envoy envoy_config grpc
+set(topics api protocol waiting safety reload state auth proxies shell resp envoy envoy_config grpc protection
   redis_api.Waiting redis_server redis_outages.Network envoy_redis.Sharing envoy_redis.Policies)
 list(APPEND topics admin publishing)
 list(APPEND topics replay_formats replay_findings)

@@ -129,6 +129,8 @@ class Policies(EnvoyTest):
       drip: {limits: {a: {leaky_bucket: 5/s, queue: 5}}}
       slow: {limits: {a: {leaky_bucket: 1/h, queue: 5}}}
       slot: {limits: {a: {concurrency: 1}}}
+      guarded: {breaker: true}
+      trial: {limits: {a: {concurrency: 1, shadow: true}, b: {token_bucket: 1/h, per: user, shadow: true}}}
     """
 
     def test_entries_are_attributes(self):
@@ -145,6 +147,8 @@ class Policies(EnvoyTest):
         self.assertEqual(ask("ip=1", domain="api"), "over: over")
         self.assertEqual(ask("user=c", "user=d", domain="api"), "over: over, over")
         self.assert_fails(Status.FAILED_PRECONDITION, "concurrency", ask, "a=1", domain="slot")
+        self.assert_fails(Status.FAILED_PRECONDITION, "breaker", ask, "a=1", domain="guarded")
+        self.assertEqual([ask(entry, domain="trial")[:3] for entry in ("a=1", "user=a", "user=a")], ["ok:"] * 3)
 
     def test_usage_reported_afterwards_counts(self):
         ask = self.start(rules=self.rules_text)

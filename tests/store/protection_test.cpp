@@ -102,12 +102,12 @@ TEST_P(AnyStore, AdaptiveRateFollowsTheLoadAndKeepsWhatWasUsed) {
 TEST_P(AnyStore, AdaptiveSlotsAreHeldToTheirPresentCount) {
   auto t = timeline({{.name = "a", .algorithm = concurrency(40), .adaptive = Adaptive{.floor = 2}}});
   Duration time = 1000h;
-  for (int round = 0; round < 12; ++round) {
+  for (int round = 0; round < 16; ++round) {
     const auto count = t.at(time).engine().stats().policies[0].limits[0].adaptive_count;
     std::vector<Ticket> tickets;
     for (Decision answer; (answer = t.ask());) tickets.push_back(answer.ticket());
     ASSERT_EQ(tickets.size(), count);
-    t.at(time += round < 2 ? 10ms : 1s);
+    t.at(time += round < 10 ? 10ms : 1s);
     for (const Ticket ticket : tickets) t.release(ticket);
   }
   EXPECT_LT(t.engine().stats().policies[0].limits[0].adaptive_count, 40);
