@@ -37,6 +37,7 @@ add_library(weir_core STATIC
   limiter/limiter.cpp
   limiter/single_limit.cpp
   memory/cell.cpp
+  memory/census.cpp
   memory/decide.cpp
   memory/decide_quickly.cpp
   memory/items.cpp
@@ -52,9 +53,9 @@ add_library(weir_core STATIC
   memory/table.cpp
   memory/tickets.cpp
   memory/transaction.cpp
-  system/load.cpp
   metrics/exposition.cpp
   metrics/metrics.cpp
+  system/load.cpp
   system/small_heap.cpp
   system/system_time.cpp
   system/timeline.cpp

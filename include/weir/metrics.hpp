@@ -28,9 +28,17 @@ struct StoreStats {
   std::vector<SlotsInUse> slots{};  ///< by policy and limit, leaving out those with none
 };
 
+/// Never waits for Redis. It takes time for each key that holds slots, and none for other keys.
+StoreStats store_stats(const Store& store);
+
 inline constexpr std::string_view prometheus_content_type = "text/plain; version=0.0.4; charset=utf-8";
 
 /// Prometheus's text format. The names of policies, limits and overrides become labels, so they must be UTF-8.
 std::string prometheus_text(const EngineStats& engine, const StoreStats& store);
+
+/// `store` is the one that the engine was given.
+inline std::string prometheus_text(const Engine& engine, const Store& store) {
+  return prometheus_text(engine.stats(), store_stats(store));
+}
 
 }  // namespace weir

@@ -51,6 +51,8 @@ struct RedisOptions {
   MemoryOptions memory{};
   /// Told of outages and recoveries, on any thread. If empty, they go to standard error.
   std::function<void(Severity, std::string_view)> log{};
+  /// For a process that only peeks and explains: it does not count as a node, so no other's share changes.
+  bool unlisted = false;
 };
 
 struct RedisStats {

@@ -55,10 +55,11 @@ struct Slots {
     return state.leases.empty() ? 0 : state.leases.back().time;
   }
 
- private:
-  static std::int64_t held(State state, Micros now) {
+  [[nodiscard]] static std::int64_t held(State state, Micros now) {
     return state.pinned + (state.leases.empty() ? 0 : leased(state.leases, now));
   }
+
+ private:
   static std::int64_t leased(Ring leases, Micros now);
   static Micros until_next_lease_ends(Ring leases, Micros now);
   static void lease(Ring& leases, Micros end);

@@ -14,6 +14,10 @@
 #include "weir/item.hpp"
 #include "weir/request.hpp"
 
+namespace weir {
+struct StoreStats;
+}
+
 namespace weir::detail {
 
 class Hasher;
@@ -115,6 +119,9 @@ class Backend {
   virtual std::vector<const Rule*> adopt(std::span<const RuleSpec> specs) = 0;
   /// The rule for an Item's numbers or an adaptive limit's, which no reload touches. Throws StoreFull.
   virtual const Rule& intern(const RuleSpec& spec) = 0;
+
+  /// See store_stats().
+  virtual StoreStats census() = 0;
 
   virtual SharedBackend* shared() { return nullptr; }
 };

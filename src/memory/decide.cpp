@@ -122,6 +122,9 @@ class MemoryBackend::Deliberation {
     std::size_t bytes = 0;
     for (std::size_t index = 0; index < accounts.size(); ++index) {
       keys += transaction[index].present() ? 0 : 1;
+      if (holder && transaction[index].form == Form::slots && !transaction[index].present()) {
+        bytes += Shard::bytes_to_register;
+      }
       if (is_boxed(transaction[index].form)) bytes += accounts[index].growth(lease_end(accounts[index].rule()));
     }
     if (holder == Holder::ticket) {
@@ -147,7 +150,9 @@ class MemoryBackend::Deliberation {
       });
       if (grant == nullptr) continue;
       grant->receipts.push_back({claim.key, rule.id, claim.cost, mark, life_of(rule)});
-      if (rule.is_concurrency()) grant->life = std::max(grant->life, life_of(rule));
+      if (!rule.is_concurrency()) continue;
+      grant->life = std::max(grant->life, life_of(rule));
+      if (!transaction[index].present()) store_.table_.shard_for(claim.key).register_slots(claim.key, rule.id);
     }
     if (grant != nullptr && order_.witness) [[unlikely]] {
       grant->witness = order_.witness;

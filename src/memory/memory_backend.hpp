@@ -66,6 +66,7 @@ class MemoryBackend final : public LocalBackend {
   Table& table() { return table_; }
   [[nodiscard]] bool changed() const { return changed_; }
   [[nodiscard]] MemoryStats stats();
+  StoreStats census() override;
 
  private:
   friend class SnapshotReader;

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <mutex>
 #include <vector>
 
@@ -69,6 +70,13 @@ class alignas(64) Shard : public SpinLock {
   bool visit_next(std::vector<Entry>& entries);
   void end_visit() { visited_ = 0; }
 
+  // In census.cpp.
+  static constexpr std::size_t bytes_to_register = 64;
+  /// The key holds slots of that rule, and must be in the table by the time that the lock is given up.
+  void register_slots(Fingerprint key, std::uint32_t rule);
+  /// Takes the lock itself, for a few keys at a time.
+  void count_slots(const Timeline& time, std::map<std::uint32_t, std::int64_t>& by_rule);
+
  private:
   struct Sheet {
     Page* page = nullptr;
@@ -89,6 +97,7 @@ class alignas(64) Shard : public SpinLock {
   void sweep_page(Sheet& sheet, Micros time);
   Micros reap(Sheet& sheet, std::size_t place, Micros time);
   static void vacate(Sheet& sheet, std::size_t place, Stamp stamp);
+  void unregister_slots(Fingerprint key);
 
   Context* context_ = nullptr;
   Route* route_ = nullptr;
@@ -100,6 +109,7 @@ class alignas(64) Shard : public SpinLock {
   std::size_t next_swept_ = 0;
   std::size_t visited_ = 0;  ///< keys never move into the pages below this
   std::vector<Sheet> sheets_;
+  std::map<Fingerprint, std::uint32_t> slot_keys_;
   std::vector<std::uint32_t> sheet_of_range_;
   std::vector<std::vector<Route::Directory>> directories_;  ///< outgrown ones stay, since a reader may be in one
 };

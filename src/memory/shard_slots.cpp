@@ -85,6 +85,7 @@ Micros Shard::reap(Sheet& sheet, std::size_t place, Micros time) {
     slot.write_and_unlock(stamp, cell);
     return expiry;
   }
+  if (stamp.form() == Form::slots) unregister_slots({slot.key_low(), stamp.key_high()});
   vacate(sheet, place, stamp);
   --keys_;
   context_->usage.remove_key();

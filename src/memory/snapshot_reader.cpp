@@ -26,6 +26,7 @@ class SnapshotReader {
     store_ = std::make_shared<MemoryBackend>(options, Hasher(secret));
     for (Form form = in_.get<Form>(); form != Form::empty; form = in_.get<Form>()) read_entry(form);
     read_rules();
+    register_slots();
     store_->resets_ = in_.get<std::uint64_t>();
     store_->granted_ = true;
     const Moment saved{in_.get<Micros>(), in_.get<Micros>()};
@@ -85,8 +86,18 @@ class SnapshotReader {
     for (Receipt& receipt : grant.receipts) {
       receipt = {read_key(), using_rule(in_.get<std::uint32_t>()), in_.get<std::int64_t>(), in_.get<Micros>(),
                  in_.get<Micros>()};
+      charged_keys_.emplace_back(receipt.key, receipt.rule);
     }
     return grant;
+  }
+
+  /// Only a ticket says whose a key of slots is.
+  void register_slots() {
+    Table& table = store_->table_;
+    for (const auto& [key, rule] : charged_keys_) {
+      const auto [slot, stamp] = table.find(key);
+      if (slot != nullptr && stamp.form() == Form::slots) table.shard_for(key).register_slots(key, rule);
+    }
   }
 
   Memo read_memo() {
@@ -152,6 +163,7 @@ class SnapshotReader {
   std::shared_ptr<MemoryBackend> store_;
   std::size_t rules_needed_ = 0;
   std::vector<Ring::Entry> ring_entries_;
+  std::vector<std::pair<Fingerprint, std::uint32_t>> charged_keys_;
 };
 
 }  // namespace detail

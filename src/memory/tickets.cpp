@@ -136,6 +136,10 @@ void MemoryBackend::settle(Grant& grant, const Settlement* settlement, Freed& fr
         const Refund refund{receipt.cost, -difference.more, receipt.mark};
         reckoning.change(part, at, [&](Account& account) { account.refund(refund, book_[receipt.rule]); });
         freed.push_back(receipt.key);
+        // A snapshot that was saved under load may have had the key and none of its tickets.
+        if (settlement != nullptr && book_[receipt.rule].is_concurrency()) {
+          table_.shard_for(receipt.key).register_slots(receipt.key, receipt.rule);
+        }
         if (difference.pinned) table_.shard_for(receipt.key).note_unpinned();
       }
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/backend.hpp"
 #include "engine/breaker_names.hpp"
 #include "metrics/exposition.hpp"
 
@@ -121,6 +122,8 @@ void write_redis(Exposition& out, const RedisStats& redis) {
 }
 
 }  // namespace
+
+StoreStats store_stats(const Store& store) { return store.backend().census(); }
 
 std::string prometheus_text(const EngineStats& engine, const StoreStats& store) {
   Exposition out;

@@ -52,7 +52,7 @@ Node::Node(std::string_view url, const RedisOptions& its_options, const detail::
       prefetcher(client, time, options.weight, std::bind_front(&Node::count_prefetched, this)),
       forks_(watch_forks()) {
   local.adopt(catalog.in_force());
-  heartbeat.join();
+  if (!options.unlisted) heartbeat.join();
   client.listen(script.channel(), [this](std::string_view message) { hear(message); });
   thread_ = transport::start_thread("weir-node", [this] { run(); });
 }
@@ -62,7 +62,7 @@ Node::~Node() {
   thread_.join();
   catch_up(reachable_tags());
   prefetcher.return_all();
-  heartbeat.leave();
+  if (!options.unlisted) heartbeat.leave();
   Batch::flush_now();  // a batch that outlives the client must not point to it
   client.close();
   Batch::flush_now();
@@ -84,7 +84,7 @@ void Node::run() {
   std::uint64_t resting_until = 0;
   for (std::uint64_t ticks = 1; !stop_.wait(transport::Steady::now() + tick_period); ++ticks) {
     const Batch batch;
-    if (ticks % ticks_between_beats == 0) heartbeat.beat();
+    if (ticks % ticks_between_beats == 0 && !options.unlisted) heartbeat.beat();
     if (ticks % ticks_between_reports == 0) report_degraded();
     const std::vector<bool> reachable = reachable_tags();
     permits.renew_due(reachable);

@@ -23,8 +23,10 @@ struct SharedRule : detail::Rule {
 
   [[nodiscard]] bool on_node() const { return spec.sharing.scope == Scope::node; }
   [[nodiscard]] OnStoreFailure on_failure() const { return spec.sharing.on_failure; }
-  /// Whether this node keeps a count of its own.
-  [[nodiscard]] bool counted_here() const { return on_node() || on_failure() == OnStoreFailure::local; }
+  /// Whether this node keeps a count of its own. Of slots it always does, to tell how many are in use.
+  [[nodiscard]] bool counted_here() const {
+    return on_node() || on_failure() == OnStoreFailure::local || is_concurrency();
+  }
 
   ScriptRule script;
   std::string stem;       ///< the same for rules that share their counts, on every node

@@ -16,6 +16,7 @@
 #include "redis/script/step_codec.hpp"
 #include "text/units.hpp"
 #include "weir/error.hpp"
+#include "weir/metrics.hpp"
 #include "weir/redis.hpp"
 
 namespace weir {
@@ -65,6 +66,12 @@ class RedisBackend final : public SharedBackend {
     return {rules.begin(), rules.end()};
   }
 
+  StoreStats census() override {
+    StoreStats all = node().local.store().census();
+    all.redis = stats();
+    return all;
+  }
+
   void serve(WaitRoom& room) override {
     room_ = &room;
     node().serve(room_);
@@ -111,8 +118,8 @@ class RedisBackend final : public SharedBackend {
   RedisStats stats() {
     Node& here = node();
     const redis::ClientStats client = here.client.stats();
-    return {client.connected, here.heartbeat.nodes(),    client.calls, client.errors, here.degraded,
-            here.remembered,  here.local.store().stats()};
+    return {client.connected, here.heartbeat.nodes(),     client.calls,   client.errors,       here.degraded,
+            here.remembered,  here.local.store().stats(), client.latency, client.degraded_time};
   }
 
   std::vector<RedisNode> nodes() { return node().heartbeat.roster(redis::node_text(node().id)); }
