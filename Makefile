@@ -44,6 +44,7 @@ bench: build | $(FOLLY)/include/folly
 	cmake --build --preset bench
 	build/bench/weir_bench
 	bench/http_bench.py build/release/weir
+	bench/counting_bench.py build/release/weir
 	bench/replay_bench.py build/release/weir
 	bench/gateway_bench.py build/release/weir
 	bench/resp_bench.py build/release/weir

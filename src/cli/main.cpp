@@ -3,8 +3,10 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <exception>
+#include <functional>
 #include <iostream>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,6 +16,7 @@
 #include "server/failure.hpp"
 #include "shell/commands.hpp"
 #include "shell/completions.hpp"
+#include "shell/explain.hpp"
 #include "shell/say.hpp"
 #include "text/words.hpp"
 #include "weir/error.hpp"
@@ -91,13 +94,13 @@ void add_replay_command(CLI::App& app, int& exit_code) {
 
 /// A command that asks a server. Each has arguments of its own, since CLI11 fills in the variables of all of them.
 struct ClientCommand {
-  ClientCommand(CLI::App& app, const char* name, const char* help, int (*perform)(const shell::Arguments&),
-                int& exit_code)
+  ClientCommand(CLI::App& app, const char* name, const char* help,
+                std::function<int(const shell::Arguments&)> perform, int& exit_code)
       : command(app.add_subcommand(name, help)) {
     add("--server", "URL", given->server, "[http://127.0.0.1:7420]")->envname("WEIR_SERVER");
     add("--token-file", "FILE", given->token_file, "Holds the server's token")->envname("WEIR_TOKEN_FILE");
     add("--ca-file", "FILE", given->ca_file, "The authorities to trust [the system's]")->envname("WEIR_CA_FILE");
-    command->callback([perform, self = *this, &exit_code] {
+    command->callback([perform = std::move(perform), self = *this, &exit_code] {
       weir::cli::refuse_empty_variables(*self.command);
       try {
         exit_code = perform(*self.given);
@@ -149,9 +152,34 @@ void add_client_commands(CLI::App& app, std::vector<std::string> to_run, int& ex
   ClientCommand(app, "renew", "Give a ticket its life again", shell::renew, exit_code).add_ticket();
 }
 
+void add_explain_command(CLI::App& app, std::span<char*> words, int& exit_code) {
+  const auto more = std::make_shared<shell::ExplainArguments>();
+  // CLI11 does not say whether a value came from the environment.
+  more->server_named =
+      std::ranges::any_of(words, [](std::string_view word) { return word.starts_with("--server"); });
+  const auto perform = [more](const shell::Arguments& given) { return shell::explain(given, *more); };
+  const ClientCommand explain(app, "explain", "Show how a request would be treated, and why", perform, exit_code);
+  CLI::App& command = *explain.command;
+  command.add_option("REQUEST", more->words, "[RULES] POLICY [NAME=VALUE...], or [RULES] with --url");
+  explain.add("--cost", "N", explain.given->cost, "For every rate limit [1]");
+  explain.add("--priority", "low|normal|high", explain.given->priority, "[normal]");
+  explain.add("--url", "URL", more->url, "Of an HTTP request, to put through the routes");
+  explain.add("--method", "METHOD", more->method, "Of that request [GET]");
+  command.add_option("--header", more->headers, "Of that request, as 'Name: value'; repeat it")
+      ->allow_extra_args(false);
+  explain.add("--client", "IP", more->client, "The address that it comes from");
+  explain.add("--rules", "FILE", more->rules_file, "Explain by this file and its store, with no server");
+  explain.add("--store", "URL", more->store, "Overrides that file's store")->envname("WEIR_STORE");
+  command.add_flag("--json", more->json, "Print JSON");
+  command.footer(
+      "It charges nothing. Examples:\n  weir explain checkout user=42\n"
+      "  weir explain rules.yaml --url https://shop.example/sale/1 --client 192.0.2.1");
+}
+
 shell::Parameter describe(const CLI::Option& option) {
   std::string kind = option.get_type_name();
-  const bool takes_file = kind == "FILE" || kind == "PATH" || option.check_name("RULES");
+  const bool takes_file =
+      kind == "FILE" || kind == "PATH" || option.check_name("RULES") || option.check_name("REQUEST");
   if (kind.find('|') == std::string::npos) kind.clear();
   std::ranges::replace(kind, '|', ' ');
   return {option.get_lnames().empty() ? "" : option.get_lnames().front(), option.get_description(),
@@ -206,6 +234,7 @@ int run(int argc, char** argv) {
   add_replay_command(app, exit_code);
   add_suggest_command(app, exit_code);
   add_client_commands(app, take_command(argc, argv), exit_code);
+  add_explain_command(app, {argv, argv + argc}, exit_code);
   add_completions_command(app);
 
   try {

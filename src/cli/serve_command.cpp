@@ -77,6 +77,11 @@ server::log::Format log_format(const std::string& given) {
   throw BadRequest("it must be text or json");
 }
 
+bool on_or_off(const std::string& given) {
+  if (!detail::same_word(given, "on") && !detail::same_word(given, "off")) throw BadRequest("it must be on or off");
+  return detail::same_word(given, "on");
+}
+
 class Flags {
  public:
   explicit Flags(CLI::App& command) : command_(&command) {}
@@ -149,6 +154,7 @@ void add_serve_command(CLI::App& app, int& exit_code) {
   flags.add("--threads", "N", options->threads, thread_count, "[one for each usable core]");
   flags.add("--state", "FILE", options->state, text, "Where usage is saved, or none [in ~/.local/state/weir]");
   flags.add("--save-every", "TIME", options->save_every, duration, "How often usage is saved [10s]");
+  flags.add("--counting", "on|off", options->engine.count, on_or_off, "Of decisions and hot keys [on]");
   flags.add("--log-format", "text|json", options->log_format, log_format, "Of the lines on standard error [text]");
 
   flags.add("--token-file", "FILE", options->token_file, text, "Holds the token that clients must send");

@@ -25,7 +25,7 @@ std::optional<bool> as_switch(const Field& field) {
 
 bool read_switch(const Field& field) {
   const std::optional<bool> on = as_switch(field);
-  if (!on) field.fail(field.key() + " cannot be " + detail::quote(field.text()) + "; write on or off");
+  if (!on) field.fail(detail::quote(field.key()) + " takes on or off");
   return *on;
 }
 

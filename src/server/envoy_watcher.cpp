@@ -20,11 +20,12 @@ bool EnvoyWatcher::poll(bool urgent) {
   try {
     load();
   } catch (const std::exception& error) {
-    log::error(std::string("reload failed, so the old Envoy configuration stays: ") + error.what());
+    log::write({"reload_failed", log::Level::error},
+               std::string("reload failed, so the old Envoy configuration stays: ") + error.what());
     ++failed_reloads_;
     return false;
   }
-  log::info("reloaded the Envoy configuration from " + path_.string());
+  log::write({"reloaded"}, "reloaded the Envoy configuration from " + path_.string());
   ++reloads_;
   return true;
 }

@@ -151,11 +151,4 @@ void error(std::string_view message) { write({{}, Level::error}, message); }
 
 void report_left_out(Steady::time_point now) { book().report_left_out(now); }
 
-bool Throttle::due() {
-  const auto now = std::chrono::steady_clock::now();
-  if (now < next_) return false;
-  next_ = now + std::chrono::minutes{1};
-  return true;
-}
-
 }  // namespace weir::server::log

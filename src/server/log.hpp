@@ -44,13 +44,4 @@ void error(std::string_view message);
 /// Says how many lines were left out in each minute that has ended by `now`.
 void report_left_out(std::chrono::steady_clock::time_point now = std::chrono::steady_clock::now());
 
-/// Keeps a message that traffic can provoke to once a minute. Not thread-safe.
-class Throttle {
- public:
-  [[nodiscard]] bool due();
-
- private:
-  std::chrono::steady_clock::time_point next_;
-};
-
 }  // namespace weir::server::log

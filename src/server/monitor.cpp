@@ -45,8 +45,8 @@ void write_chores(Exposition& out, const Chores& chores) {
 
 }  // namespace
 
-Monitor::Monitor(const Engine& engine, const Storage& storage)
-    : engine_(&engine), storage_(&storage), host_(host_name()) {}
+Monitor::Monitor(const Engine& engine, const Storage& storage, bool counting)
+    : engine_(&engine), storage_(&storage), counting_(counting), host_(host_name()) {}
 
 void Monitor::tick(const std::shared_ptr<const rules::Alerts>& settings) {
   static const rules::Alerts defaults;
@@ -81,8 +81,7 @@ void Monitor::announce(const alerts::Change& change, bool to_log) {
 
 EngineStats Monitor::stats() const {
   EngineStats all = engine_->stats();
-  all.waiters = engine_->waiters();
-  wire::ItemCounts::merge_into(all);
+  if (counting_) wire::ItemCounts::merge_into(all);
   return all;
 }
 
@@ -109,9 +108,7 @@ std::string Monitor::metrics(const Chores& chores) const {
     out.add(load_.cpu, {{"resource", "cpu"}});
     out.add(load_.memory, {{"resource", "memory"}});
   }
-  StoreStats store{storage_->memory_stats()};
-  if (storage_->redis()) store.redis = storage_->redis()->stats();
-  return prometheus_text(stats(), store) + std::move(out).text();
+  return prometheus_text(stats(), store_stats(storage_->store())) + std::move(out).text();
 }
 
 }  // namespace weir::server

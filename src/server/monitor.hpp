@@ -24,7 +24,8 @@ struct Chores {
 /// Watches a server: raises its alerts, and gives its metrics. Thread-safe, but for tick().
 class Monitor {
  public:
-  Monitor(const Engine& engine, const Storage& storage);
+  /// `counting` is the engine's option.
+  Monitor(const Engine& engine, const Storage& storage, bool counting);
 
   /// Call it about twice a second, from one thread. With no `settings` the defaults hold.
   void tick(const std::shared_ptr<const rules::Alerts>& settings);
@@ -39,6 +40,7 @@ class Monitor {
 
   const Engine* engine_;
   const Storage* storage_;
+  bool counting_;
   std::chrono::system_clock::time_point started_ = std::chrono::system_clock::now();
   std::string host_;
   LoadMeter meter_ = system_load();

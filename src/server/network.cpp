@@ -83,7 +83,8 @@ class Worker {
   }
 
   void report(const std::exception& error) {
-    if (errors_.due()) log::error(std::string("a connection failed: ") + error.what());
+    log::write(log::rare("connection_failed", log::Level::error),
+               std::string("a connection failed: ") + error.what());
   }
 
   void tick_soon() {
@@ -111,7 +112,6 @@ class Worker {
   asio::steady_timer timer_{context_};
   std::vector<std::shared_ptr<Connection>> connections_;
   bool stopping_ = false;
-  log::Throttle errors_;
   std::jthread thread_;
 };
 
@@ -175,7 +175,9 @@ class Listener {
   }
 
   void start() {
-    log::info(spec_.name + " listening on " + spec_.address.text() + (spec_.tls != nullptr ? " with TLS" : ""));
+    log::write({"listening"},
+               spec_.name + " listening on " + spec_.address.text() + (spec_.tls != nullptr ? " with TLS" : ""),
+               {{"listener", spec_.name}, {"address", spec_.address.text()}});
     accept();
   }
   void stop() { acceptor_.close(); }
@@ -193,7 +195,8 @@ class Listener {
 
   /// With no descriptor left the client stays in the backlog, so trying again at once would spin.
   void accept_later(const ErrorCode& error) {
-    if (errors_.due()) log::error(spec_.name + ": cannot accept connections: " + error.message());
+    log::write(log::rare("accept_failed", log::Level::error),
+               spec_.name + ": cannot accept connections: " + error.message(), {{"listener", spec_.name}});
     retry_.expires_after(accept_retry);
     retry_.async_wait([this](const ErrorCode& /*cancelled*/) { accept(); });
   }
@@ -202,9 +205,9 @@ class Listener {
     std::shared_ptr<void> seat = seats_.take();
     const bool admitted = seat != nullptr;
     if (!admitted) {
-      if (refusals_.due()) {
-        log::warn(spec_.name + ": refusing connections beyond " + std::to_string(spec_.max_connections));
-      }
+      log::write(log::rare("too_many_connections", log::Level::warning),
+                 spec_.name + ": refusing connections beyond " + std::to_string(spec_.max_connections),
+                 {{"listener", spec_.name}});
       seat = spare_seats_.take();
       if (!seat) return;
     }
@@ -221,8 +224,6 @@ class Listener {
   Seats seats_;
   Seats spare_seats_;
   std::size_t accepted_ = 0;
-  log::Throttle errors_;
-  log::Throttle refusals_;
 };
 
 /// Raises the descriptor limit, and lowers the listeners' caps if need be, so that clients never take the

@@ -72,7 +72,7 @@ bool RulesWatcher::apply(const Reading& reading, Engine& engine) {
     const Rules rules = parse(reading.text);
     engine.reload(rules.policies);
     routes_.replace(rules);
-    log::info("reloaded the rules from " + file_.string());
+    log::write({"reloaded"}, "reloaded the rules from " + file_.string());
     for (const std::string& warning : restart_warnings(rules)) log::warn(warning);
     const std::lock_guard lock(mutex_);
     current_ = std::make_shared<Rules>(rules);
@@ -81,7 +81,8 @@ bool RulesWatcher::apply(const Reading& reading, Engine& engine) {
     ++reloads_;
     return true;
   } catch (const std::exception& error) {
-    log::error(std::string("reload failed, so the old rules stay: ") + error.what());
+    log::write({"reload_failed", log::Level::error},
+               std::string("reload failed, so the old rules stay: ") + error.what());
     last_reload_failed_ = true;
     ++failed_reloads_;
     return false;

@@ -79,7 +79,7 @@ class Server {
         engine_(rules_.first_rules().policies, storage_.store(), engine_options()),
         envoy_(engine_, envoy_files_.domains(), warn_of_undecided),
         housekeeper_(storage_, options.save_every),
-        monitor_(engine_, storage_),
+        monitor_(engine_, storage_, options.engine.count),
         desk_(engine_, rules_.current()) {
     const auto impose_rules = [this](const std::string& text) { return impose(text); };
     admin_api_.emplace(options, admin::Sources{engine_, storage_, rules_, monitor_, hot_keys_, impose_rules});
@@ -92,8 +92,7 @@ class Server {
       if (admin_) admin_listener_->announce(network.port_of("admin"));
       while (handle(signals.wait(RulesWatcher::poll_period))) {
       }
-      log::report_left_out(std::chrono::steady_clock::time_point::max());
-      log::info("stopping");
+      log::write({"stopping"}, "stopping");
     }
     return housekeeper_.finish() ? EX_OK : EX_IOERR;
   }
@@ -127,7 +126,7 @@ class Server {
 
   EngineOptions engine_options() {
     EngineOptions options = options_->engine;
-    if (!admin_) return options;
+    if (!admin_ || !options.count) return options;
     hot_keys_.set_policies(rules_.policies());
     options.watch = std::bind_front(&admin::HotKeys::note, &hot_keys_);
     return options;
@@ -193,7 +192,9 @@ int serve(const ServeOptions& options) {
     if (options.http == "off" && options.admin == "off" && options.resp == "off" && options.grpc == "off" &&
         options.gateway == "off")
       throw Failure(EX_USAGE, "every listener is off");
-    return Server(options).run(signals);
+    const int exit_code = Server(options).run(signals);
+    log::report_left_out(std::chrono::steady_clock::time_point::max());
+    return exit_code;
   } catch (const Failure& failure) {
     log::error(failure.what());
     return failure.exit_code();

@@ -12,6 +12,7 @@
 #include "shell/lease_keeper.hpp"
 #include "shell/remote.hpp"
 #include "shell/say.hpp"
+#include "text/duration_text.hpp"
 #include "text/units.hpp"
 #include "text/words.hpp"
 #include "weir/request.hpp"
@@ -23,41 +24,6 @@ using namespace std::chrono_literals;
 using detail::quote;
 using server::Failure;
 
-Remote remote_of(const Arguments& arguments) {
-  std::string token;
-  try {
-    if (!arguments.token_file.empty()) token = server::Token(arguments.token_file).secret();
-  } catch (const Failure& failure) {
-    throw BadRequest(failure.what());
-  }
-  return Remote({ServerUrl::parse(arguments.server), token, arguments.ca_file});
-}
-
-Query request_of(const Arguments& arguments) {
-  Query query;
-  for (const std::string_view pair : arguments.attributes) {
-    std::string_view value = pair;
-    const std::string_view name = detail::take_until(value, '=');
-    if (name.empty() || name == pair) throw BadRequest(quote(pair) + " is not an attribute such as user=42");
-    if (is_request_word(name) || name.starts_with("costs.")) {
-      throw BadRequest(quote(name) + " cannot name an attribute; see --help for the flags");
-    }
-    query.add(name, value);
-  }
-  return query.add_given("cost", arguments.cost)
-      .add_given("priority", arguments.priority)
-      .add_given("hold", arguments.hold);
-}
-
-/// Rounded up, such as "4s" or "1h30min".
-std::string rough(Duration length) {
-  const auto seconds = std::chrono::ceil<std::chrono::seconds>(length).count();
-  const auto minutes = std::chrono::ceil<std::chrono::minutes>(length).count();
-  if (seconds < 120) return std::to_string(seconds) + "s";
-  if (minutes < 60) return std::to_string(minutes) + "min";
-  return std::to_string(minutes / 60) + "h" + (minutes % 60 == 0 ? "" : std::to_string(minutes % 60) + "min");
-}
-
 std::string subject(const std::string& policy, const Answer& answer) {
   return (answer.limit.empty() ? "" : "limit " + quote(answer.limit) + " of ") + "policy " + quote(policy);
 }
@@ -65,7 +31,7 @@ std::string subject(const std::string& policy, const Answer& answer) {
 std::string refusal(const std::string& policy, const Answer& answer) {
   std::string text = "refused by " + subject(policy, answer) + " (" + answer.reason + ")";
   if (answer.reason == "never") text += "; the limit is smaller than the cost, so no wait can help";
-  if (answer.retry_after > 0s) text += "; try again in " + rough(answer.retry_after);
+  if (answer.retry_after > 0s) text += "; try again in " + detail::rough_text(answer.retry_after);
   return text;
 }
 
@@ -100,7 +66,7 @@ class Application {
     if (forecast_.reason == "busy" && wait > 0s) {
       say("waiting for a slot in " + subject(policy_, forecast_));
     } else if (expected > 0s && (expected <= wait || (forecast_.yes && wait == 0s))) {
-      say("waiting about " + rough(expected) + " for " + subject(policy_, forecast_));
+      say("waiting about " + detail::rough_text(expected) + " for " + subject(policy_, forecast_));
     }
   }
 
@@ -126,6 +92,32 @@ int act_on_ticket(std::string_view operation, const Arguments& arguments, Query 
 }
 
 }  // namespace
+
+Remote remote_of(const Arguments& arguments) {
+  std::string token;
+  try {
+    if (!arguments.token_file.empty()) token = server::Token(arguments.token_file).secret();
+  } catch (const Failure& failure) {
+    throw BadRequest(failure.what());
+  }
+  return Remote({ServerUrl::parse(arguments.server), token, arguments.ca_file});
+}
+
+Query request_of(const Arguments& arguments) {
+  Query query;
+  for (const std::string_view pair : arguments.attributes) {
+    std::string_view value = pair;
+    const std::string_view name = detail::take_until(value, '=');
+    if (name.empty() || name == pair) throw BadRequest(quote(pair) + " is not an attribute such as user=42");
+    if (is_request_word(name) || name.starts_with("costs.")) {
+      throw BadRequest(quote(name) + " cannot name an attribute; see --help for the flags");
+    }
+    query.add(name, value);
+  }
+  return query.add_given("cost", arguments.cost)
+      .add_given("priority", arguments.priority)
+      .add_given("hold", arguments.hold);
+}
 
 int acquire(const Arguments& arguments) {
   const Duration wait = wait_of(arguments, 0s);

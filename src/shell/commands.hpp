@@ -27,6 +27,12 @@ struct Arguments {
   std::string latency;
 };
 
+class Query;
+class Remote;
+
+Remote remote_of(const Arguments& arguments);
+Query request_of(const Arguments& arguments);
+
 int acquire(const Arguments& arguments);
 int run(const Arguments& arguments);
 int release(const Arguments& arguments);

@@ -17,18 +17,6 @@ using server::Failure;
 
 constexpr std::size_t max_target_bytes = 30 * 1024;
 
-void append_encoded(std::string& out, std::string_view text) {
-  constexpr std::string_view digits = "0123456789ABCDEF";
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (std::isalnum(byte) != 0 || letter == '-' || letter == '_') {
-      out += letter;
-    } else {
-      out += {'%', digits[byte >> 4U], digits[byte & 15U]};
-    }
-  }
-}
-
 /// Without control characters, since it may be shown on a terminal.
 std::string text_in(const json::object& fields, const char* name) {
   const json::value* value = fields.if_contains(name);
@@ -44,10 +32,24 @@ std::optional<Duration> time_in(const json::object& fields, const char* name) {
   return std::clamp(milliseconds{value->get_int64()}, {}, std::chrono::ceil<milliseconds>(bounds::max_debt));
 }
 
-Answer answer_in(const HttpReply& reply, const std::string& server) {
+json::object fields_in(const HttpReply& reply) {
   json::error_code error;
   const json::value body = json::parse(reply.body, error);
-  const json::object fields = body.is_object() ? body.get_object() : json::object();
+  return body.is_object() ? body.get_object() : json::object();
+}
+
+[[noreturn]] void throw_problem(unsigned status, const json::object& fields, const std::string& server) {
+  if (status == 401) throw Failure(EX_USAGE, server + " wants its token; give the right --token-file");
+  const std::string detail = text_in(fields, "detail");
+  if (detail.empty()) {
+    throw Failure(EX_UNAVAILABLE, server + " answered " + std::to_string(status) + ", and not as weir does");
+  }
+  if (status / 100 == 4 && status != 408) throw Failure(EX_USAGE, detail);
+  throw Failure(EX_UNAVAILABLE, server + ": " + detail);
+}
+
+Answer answer_in(const HttpReply& reply, const std::string& server) {
+  const json::object fields = fields_in(reply);
   const json::value* verdict = fields.if_contains(fields.contains("allowed") ? "allowed" : "ok");
   if (verdict != nullptr && verdict->is_bool()) {
     return {.yes = verdict->get_bool(),
@@ -58,33 +60,49 @@ Answer answer_in(const HttpReply& reply, const std::string& server) {
             .lease = time_in(fields, "lease_ms").value_or(Duration{}),
             .delay = time_in(fields, "delay_ms")};
   }
-  if (reply.status == 401) throw Failure(EX_USAGE, server + " wants its token; give the right --token-file");
-  const std::string detail = text_in(fields, "detail");
-  if (detail.empty()) {
-    throw Failure(EX_UNAVAILABLE, server + " answered " + std::to_string(reply.status) + ", and not as weir does");
-  }
-  if (reply.status / 100 == 4 && reply.status != 408) throw Failure(EX_USAGE, detail);
-  throw Failure(EX_UNAVAILABLE, server + ": " + detail);
+  throw_problem(reply.status, fields, server);
 }
 
 }  // namespace
 
+std::string url_encoded(std::string_view text) {
+  constexpr std::string_view digits = "0123456789ABCDEF";
+  std::string out;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (std::isalnum(byte) != 0 || letter == '-' || letter == '_') {
+      out += letter;
+    } else {
+      out += {'%', digits[byte >> 4U], digits[byte & 15U]};
+    }
+  }
+  return out;
+}
+
 Query& Query::add(std::string_view name, std::string_view value) {
   text_ += text_.empty() ? '?' : '&';
-  append_encoded(text_, name);
-  text_ += '=';
-  append_encoded(text_, value);
+  text_ += url_encoded(name) + '=' + url_encoded(value);
   return *this;
 }
 
 Answer Remote::call(std::string_view operation, std::string_view policy, const Query& query,
                     const transport::Patience& patience) const {
   std::string target = std::string("/v1/").append(operation);
-  if (!policy.empty()) append_encoded(target += '/', policy);
-  target += query.text();
+  if (!policy.empty()) target += '/' + url_encoded(policy);
+  return answer_in(post(target + query.text(), {}, patience), client_.address());
+}
+
+std::string Remote::fetch(const std::string& target, std::string_view form) const {
+  HttpReply reply =
+      post(target, {"application/x-www-form-urlencoded", form}, {transport::Steady::now() + usual_patience});
+  if (reply.status != 200) throw_problem(reply.status, fields_in(reply), client_.address());
+  return std::move(reply.body);
+}
+
+HttpReply Remote::post(const std::string& target, const HttpBody& body, const transport::Patience& patience) const {
   if (target.size() > max_target_bytes) throw Failure(EX_USAGE, "the request is over 30 KiB, once encoded");
   try {
-    return answer_in(client_.post(target, patience), client_.address());
+    return client_.post(target, patience, body);
   } catch (const transport::Broken& error) {
     throw Failure(EX_UNAVAILABLE, "cannot reach the server at " + client_.address() + ": " + error.what());
   }

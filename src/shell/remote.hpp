@@ -10,6 +10,8 @@
 
 namespace weir::shell {
 
+std::string url_encoded(std::string_view text);
+
 class Query {
  public:
   Query& add(std::string_view name, std::string_view value);
@@ -47,7 +49,13 @@ class Remote {
                             const transport::Patience& patience = {transport::Steady::now() +
                                                                    usual_patience}) const;
 
+  /// The body of an answer that is a document. Throws server::Failure.
+  [[nodiscard]] std::string fetch(const std::string& target, std::string_view form) const;
+
  private:
+  [[nodiscard]] HttpReply post(const std::string& target, const HttpBody& body,
+                               const transport::Patience& patience) const;
+
   HttpClient client_;
 };
 

@@ -23,6 +23,15 @@ inline std::string duration_text(Duration length) {
   return std::to_string(length.count()) + "us";
 }
 
+/// Rounded up, such as "4s" or "1h30min".
+inline std::string rough_text(Duration length) {
+  const auto seconds = std::chrono::ceil<std::chrono::seconds>(length).count();
+  const auto minutes = std::chrono::ceil<std::chrono::minutes>(length).count();
+  if (seconds < 120) return std::to_string(seconds) + "s";
+  if (minutes < 60) return std::to_string(minutes) + "min";
+  return std::to_string(minutes / 60) + "h" + (minutes % 60 == 0 ? "" : std::to_string(minutes % 60) + "min");
+}
+
 /// What follows the slash of a rate: "s", "5min", "month".
 inline std::string period_text(Period period) {
   const Duration length = period.length();

@@ -6,12 +6,14 @@ set(topics api protocol waiting safety reload state auth proxies shell resp envo
 list(APPEND topics admin publishing)
 list(APPEND topics replay_formats replay_findings)
 list(APPEND topics gateway gateway_limits)
+list(APPEND topics alerts explain metrics.OnMemory metrics.OnRedis metrics.Log)
 # The rest tell a sanitizer little more, and take it long.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   list(APPEND topics redis_api.Api redis_api.ClusterApi redis_api.Protocol redis_replay replay_report
     redis_sharing.Sharing redis_sharing.Slots redis_outages.Dead redis_outages.Stalled redis_outages.Alive
     redis_failovers.BehindSentinels redis_failovers.OnCluster redis_failovers.Slots envoy_redis.Imported)
   list(APPEND topics dashboard gateway_page)
+  list(APPEND topics metrics.Prometheus)
 endif()
 
 foreach(topic IN LISTS topics)

@@ -170,8 +170,8 @@ std::string Api::act_on_key(wire::Op op, const wire::Call& call) const {
   const bool ok =
       op == wire::Op::reset ? engine.reset(call.selection()) : engine.pause(call.selection(), call.length);
   if (ok)
-    log::info("the admin API " + std::string(op == wire::Op::reset ? "reset" : "paused") + " a key of " +
-              detail::quote(call.request.policy));
+    log::write({"admin_change"}, "the admin API " + std::string(op == wire::Op::reset ? "reset" : "paused") +
+                                     " a key of " + detail::quote(call.request.policy));
   wire::append_ok(json, ok);
   return json;
 }

@@ -7,7 +7,6 @@
 namespace weir::server::explain {
 
 struct Desk::Errand : detail::Promise {
-  Question question;
   std::string report;
 };
 
@@ -27,8 +26,7 @@ class Desk::ReportJob final : public http::Job {
   server::Question<bool> done_;
 };
 
-Desk::Desk(Engine& engine, std::shared_ptr<const Rules> rules)
-    : engine_(&engine), rules_(std::move(rules)), thread_([this](const std::stop_token& stop) { run(stop); }) {}
+Desk::Desk(Engine& engine, std::shared_ptr<const Rules> rules) : engine_(&engine), rules_(std::move(rules)) {}
 
 void Desk::set_rules(std::shared_ptr<const Rules> rules) {
   const std::lock_guard lock(mutex_);
@@ -37,29 +35,16 @@ void Desk::set_rules(std::shared_ptr<const Rules> rules) {
 
 std::unique_ptr<http::Job> Desk::ask(Link& link, Question question) {
   const auto errand = std::make_shared<Errand>();
-  errand->question = std::move(question);
   const std::lock_guard lock(mutex_);
-  if (queue_.size() >= most_queued) return nullptr;
-  queue_.push_back(errand);
-  asked_.notify_one();
-  return std::make_unique<ReportJob>(link, errand);
-}
-
-void Desk::run(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  while (asked_.wait(lock, stop, [this] { return !queue_.empty(); }) && !stop.stop_requested()) {
-    const std::shared_ptr<Errand> errand = std::move(queue_.front());
-    const std::shared_ptr<const Rules> rules = rules_;
-    queue_.pop_front();
-    lock.unlock();
+  auto task = [errand, asked = std::move(question), engine = engine_, rules = rules_](const std::stop_token&) {
     try {
-      errand->report = answer(errand->question, *engine_, *rules, Source::server);
+      errand->report = answer(asked, *engine, *rules, Source::server);
     } catch (const std::exception&) {
       errand->error = std::current_exception();
     }
     errand->keep();
-    lock.lock();
-  }
+  };
+  return thread_.post(std::move(task)) ? std::make_unique<ReportJob>(link, errand) : nullptr;
 }
 
 }  // namespace weir::server::explain

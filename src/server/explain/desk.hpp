@@ -1,13 +1,9 @@
 #pragma once
 
-#include <condition_variable>
-#include <cstddef>
-#include <deque>
 #include <memory>
 #include <mutex>
-#include <stop_token>
-#include <thread>
 
+#include "server/admin/threads.hpp"
 #include "server/explain/question.hpp"
 #include "server/http/job.hpp"
 
@@ -16,8 +12,6 @@ namespace weir::server::explain {
 /// Answers questions on a thread of its own, since an explanation waits for Redis. Thread-safe.
 class Desk {
  public:
-  static constexpr std::size_t most_queued = 64;
-
   Desk(Engine& engine, std::shared_ptr<const Rules> rules);
 
   void set_rules(std::shared_ptr<const Rules> rules);
@@ -28,14 +22,10 @@ class Desk {
   struct Errand;
   class ReportJob;
 
-  void run(const std::stop_token& stop);
-
   Engine* engine_;
   std::mutex mutex_;
-  std::condition_variable_any asked_;
   std::shared_ptr<const Rules> rules_;
-  std::deque<std::shared_ptr<Errand>> queue_;
-  std::jthread thread_;
+  admin::TaskThread thread_;
 };
 
 }  // namespace weir::server::explain

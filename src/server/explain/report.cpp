@@ -22,7 +22,6 @@ using detail::quote;
 using Use = LimitExplanation::Use;
 
 constexpr auto source_names = std::to_array<const char*>({"server", "redis", "empty"});
-constexpr auto priority_words = std::to_array<const char*>({"low", "normal", "high"});
 
 /// A request's bytes need not be UTF-8, and JSON must be.
 json::value valid_text(std::string_view text) {
@@ -111,7 +110,7 @@ void add_request(json::object& report, const Request& request, const Setting& se
   json::object& attrs = report["attrs"].emplace_object();
   for (const auto& [name, value] : request.attrs) attrs[valid_text(name).as_string()] = valid_text(value);
   report["cost"] = request.cost.value_or(1);
-  report["priority"] = priority_words[static_cast<std::size_t>(request.priority)];
+  report["priority"] = routes::priority_words[static_cast<std::size_t>(request.priority)];
 
   std::string written;
   wire::append_explanation(written, explanation);
@@ -135,13 +134,11 @@ const char* misfit(const routes::Route& route, const routes::Path& path, const r
   return route.hosts.empty() || std::ranges::any_of(route.hosts, fits_host) ? nullptr : "other_host";
 }
 
-/// `chosen` is null if the router found no route with a policy. The first that fits is then one without.
 json::array describe_routes(const routes::Router& router, const routes::Route* chosen, const routes::Visit& visit) {
   const routes::Path path = routes::Path::decoded_first(routes::Uri(visit.target).path);
   json::array all;
   for (const routes::Route& route : router.routes) {
     const char* use = misfit(route, path, visit);
-    if (use == nullptr && chosen == nullptr) chosen = &route;
     if (&route == chosen) use = "applies";
     json::object one{{"origin", valid_text(route.origin)}, {"use", use != nullptr ? use : "outranked"}};
     if (!route.policy.empty()) one["policy"] = route.policy;
@@ -162,7 +159,7 @@ std::string report_request(const Request& request, const Setting& setting) {
 
 std::string report_visit(const routes::Router& router, const routes::Visit& visit, const Setting& setting) {
   json::object report = blank_report(setting.source);
-  const std::optional<routes::Routed> routed = router.route(visit);
+  const std::optional<routes::Routed> routed = router.find(visit);
   const bool limited = routed && !routed->route->policy.empty();
   report["routes"] = describe_routes(router, routed ? routed->route : nullptr, visit);
   if (!limited) return json::serialize(report);
