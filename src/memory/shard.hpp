@@ -33,6 +33,7 @@ class alignas(64) Shard : public SpinLock {
     PagePool& pool;
     Usage& usage;
     const RuleBook& book;
+    Micros grace = idle_grace;
   };
 
   void attach(Context& context, Route& route);

@@ -30,7 +30,7 @@ void Table::sweep_a_little(Micros now) {
   Shard& shard = shards_[next_shard()];
   shard.heed_unpinned();
   if (const std::unique_lock lock(shard, std::try_to_lock); lock) {
-    shard.sweep(now - idle_grace, std::min(missed + 1, most_pages_a_call));
+    shard.sweep(now - context_.grace, std::min(missed + 1, most_pages_a_call));
   }
   small_heap::trim_once();
 }

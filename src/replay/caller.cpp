@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "replay/input/epoch.hpp"
 #include "replay/log_client.hpp"
 #include "replay/needs.hpp"
 #include "text/words.hpp"
@@ -113,7 +114,8 @@ class RowCaller final : public Caller {
 
   void read_terms(const Event& row) {
     decoder_.begin(wire::Op::acquire, call_.request.policy);
-    if (const std::string_view cost = value_in(row, cost_); !cost.empty()) decoder_.add_pair("cost", cost);
+    const std::string cost = without_exponent(value_in(row, cost_));
+    if (!cost.empty()) decoder_.add_pair("cost", cost);
     if (const std::string_view rank = value_in(row, priority_); !rank.empty()) decoder_.add_pair("priority", rank);
     const Request& terms = decoder_.finish().request;
     call_.request.cost = terms.cost;

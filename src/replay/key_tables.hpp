@@ -46,6 +46,7 @@ class KeyTable {
     const Slot& slot = slots_[place_of(key)];
     return slot.key == 0 ? nullptr : &slot.value;
   }
+  void prefetch(KeyHash key) const { __builtin_prefetch(&slots_[(key * factor_) >> shift_]); }
   [[nodiscard]] std::size_t size() const { return size_; }
 
   void keep_if(auto wanted) { rebuild(slots_.size(), wanted); }

@@ -36,6 +36,13 @@ Refusals::Refusals(const std::vector<Policy>& policies) {
   }
 }
 
+/// A key is counted one request later, when its place has come from memory.
+inline void Refusals::Census::move_on_to(KeyHash key) {
+  if (std::int64_t* made = latest == 0 ? nullptr : requests.follow(latest)) ++*made;
+  latest = key;
+  requests.followed().prefetch(key);
+}
+
 void Refusals::OfPolicy::add_cause(LimitSummary summary) {
   Cause& cause = causes.emplace_back(Cause{std::move(summary)});
   if (cause.summary.by.empty()) return;
@@ -59,10 +66,7 @@ const LimitSummary* Refusals::count(const Request& request, const Decision& deci
   }
   OfPolicy& policy = policies_[latest_];
   policy.asked = true;
-  for (Census& census : policy.censuses) {
-    census.latest = hash_of_key(census.by, request.attrs);
-    if (std::int64_t* requests = census.latest == 0 ? nullptr : census.requests.follow(census.latest)) ++*requests;
-  }
+  for (Census& census : policy.censuses) census.move_on_to(hash_of_key(census.by, request.attrs));
   if (decision.shadowed()) {
     for (const std::string_view limit : decision.shadow()) policy.count(limit, request.attrs);
   }
@@ -75,8 +79,9 @@ const LimitSummary* Refusals::count(const Request& request, const Decision& deci
   return &cause.summary;
 }
 
-void Refusals::summarise(Results& results) const {
-  for (const OfPolicy& policy : policies_) {
+void Refusals::summarise(Results& results) {
+  for (OfPolicy& policy : policies_) {
+    for (Census& census : policy.censuses) census.move_on_to(0);
     for (const Cause& cause : policy.causes) {
       if (!cause.summary.limit.empty() || cause.summary.refused > 0) {
         LimitSummary& limit = results.limits.emplace_back(cause.summary);

@@ -22,14 +22,16 @@ class Refusals {
   /// Returns what refused it, or null.
   const LimitSummary* count(const Request& request, const Decision& decision);
   /// Fills in its refusals and limits.
-  void summarise(Results& results) const;
+  void summarise(Results& results);
 
  private:
   /// One way of telling a policy's requests apart.
   struct Census {
     std::vector<std::string> by;
     KeySample<std::int64_t> requests{};
-    KeyHash latest = 0;  ///< the key of the last request
+    KeyHash latest = 0;  ///< the key of the last request, which is not yet counted
+
+    void move_on_to(KeyHash key);
   };
 
   /// What can refuse a request: a limit, or the policy itself.

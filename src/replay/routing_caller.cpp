@@ -14,6 +14,12 @@ namespace {
 
 using SourceKind = routes::Source::Kind;
 
+/// Empty if it is not in a header.
+std::string_view header_with(const routes::Source& source) {
+  if (source.kind == SourceKind::cookie) return "cookie";
+  return source.kind == SourceKind::header ? source.name : std::string_view();
+}
+
 /// Where a recording has what a route takes from a header or a cookie.
 struct Supply {
   std::size_t attribute;  ///< its place in the route
@@ -39,6 +45,7 @@ class RoutingCaller final : public Caller {
         if (supply.doubtful) names.emplace_back(route.attrs[supply.attribute].name);
       }
     }
+    for (const routes::Route& route : router_->routes) ask_for_priority(route, recording);
     for (const Policy& policy : rules.policies) {
       const auto reached = doubtful.find(policy.name);
       if (reached == doubtful.end()) continue;
@@ -78,9 +85,8 @@ class RoutingCaller final : public Caller {
     std::vector<Supply> supplies;
     for (std::size_t i = 0; i < route.attrs.size(); ++i) {
       const std::string& name = route.attrs[i].name;
-      const routes::Source& source = route.attrs[i].source;
-      if (source.kind != SourceKind::header && source.kind != SourceKind::cookie) continue;
-      const std::string header = source.kind == SourceKind::header ? source.name : "cookie";
+      const std::string_view header = header_with(route.attrs[i].source);
+      if (header.empty()) continue;
       // An access log's `user` is that of basic authentication, whatever a route means by the word.
       const bool has_own = !in_access_log_ && recording.presence(name) == Presence::yes;
       supplies.push_back({i, has_own ? recording.ask_for(name) : std::nullopt, recording.ask_for(header),
@@ -89,9 +95,21 @@ class RoutingCaller final : public Caller {
     return supplies;
   }
 
-  [[nodiscard]] std::optional<routes::Routed> route(const Event& row) const {
+  /// The router reads a priority itself, from the headers that it is given.
+  void ask_for_priority(const routes::Route& route, Recording& recording) {
+    const std::string_view header = route.priority_from ? header_with(*route.priority_from) : std::string_view();
+    if (header.empty()) return;
+    if (const Column column = recording.ask_for(header)) priority_headers_.emplace(header, column);
+    if (recording.presence(header) == Presence::yes) return;
+    notes_.push_back(route.origin + ": the recording does not have " + route.priority_from->description() +
+                     ", so priorities were not tried");
+  }
+
+  [[nodiscard]] std::optional<routes::Routed> route(const Event& row) {
+    headers_.clear();
+    for (const auto& [name, column] : priority_headers_) headers_.push_back({name, value_in(row, column)});
     routes::Visit visit{
-        value_in(row, method_), value_in(row, host_), value_in(row, target_), client_.address(row), {}};
+        value_in(row, method_), value_in(row, host_), value_in(row, target_), client_.address(row), headers_};
     if (visit.target.empty()) {
       if (in_access_log_) return std::nullopt;  // what the server could not read, it would not have asked about
       throw BadRequest("it has no path, which the routes need");
@@ -126,6 +144,8 @@ class RoutingCaller final : public Caller {
   Column host_;
   bool in_access_log_;
   std::vector<std::vector<Supply>> supplies_;  ///< for each route
+  std::map<std::string_view, Column> priority_headers_;
+  std::vector<routes::Header> headers_;
   std::optional<routes::Routed> routed_;
   wire::Call call_;
 };

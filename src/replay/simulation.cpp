@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "memory/memory_backend.hpp"
+#include "replay/time_order.hpp"
 #include "wire/answer.hpp"
 
 namespace weir::replay {
@@ -16,7 +18,12 @@ Store open_scratch(std::string_view store, RedisOptions options, ManualClock& cl
   options.scratch = true;
   options.memory.clock = &clock;
   options.timeout = std::max<Duration>(options.timeout, least_timeout);
-  return open_store(store, options);
+  Store opened = open_store(store, options);
+  // Minutes pass in milliseconds here, and most clients are back within them: adding a key costs several decisions.
+  if (auto* memory = dynamic_cast<detail::MemoryBackend*>(&opened.backend())) {
+    memory->table().sweep_lazily(Duration{max_disorder}.count());
+  }
+  return opened;
 }
 
 /// This machine's load says nothing of the recording's, and two runs must agree.
@@ -63,7 +70,7 @@ Verdict Simulation::acquire(const wire::Call& call, std::string* answer) {
   return {true, decision.shadowed(), refusals_.count(call.request, decision), &call.request};
 }
 
-Results Simulation::results() const {
+Results Simulation::results() {
   Results results = results_;
   refusals_.summarise(results);
   results.notes = caller_->notes();

@@ -31,7 +31,7 @@ class Simulation {
   /// Counts the event and appends its JSON to `answer`, if given. If it throws weir::Error, it has done neither.
   Verdict run(const Event& event, std::string* answer);
   void count_skipped() { ++results_.skipped; }
-  [[nodiscard]] Results results() const;
+  [[nodiscard]] Results results();
 
  private:
   Verdict acquire(const wire::Call& call, std::string* answer);

@@ -6,7 +6,7 @@
 namespace weir::replay {
 namespace {
 
-constexpr std::size_t max_spares = 8;
+constexpr std::size_t max_large_spares = 8;
 constexpr std::size_t small_bin_bytes = 4096;
 
 std::int64_t second_of(Time time) { return time.time_since_epoch() / std::chrono::seconds{1}; }
@@ -79,7 +79,8 @@ void TimeOrder::pass_on_earliest() {
   }
 
   // The room that one busy second took is not kept for quiet ones.
-  if (spares_.size() < max_spares && bin.events.capacity() <= (4 * bin.events.size()) + small_bin_bytes) {
+  const bool small = bin.events.capacity() <= small_bin_bytes;
+  if (small || (spares_.size() < max_large_spares && bin.events.capacity() <= 4 * bin.events.size())) {
     bin.events.clear();
     spares_.push_back(std::move(bin.events));
   }

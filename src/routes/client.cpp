@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstdint>
 #include <iterator>
 
@@ -29,8 +30,13 @@ std::string ip_text(Ip address) {
   std::array<unsigned char, 16> bytes{};
   for (std::size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<unsigned char>(address >> (120 - 8 * i));
   std::array<char, INET6_ADDRSTRLEN> text{};
-  return is_ipv4(address) ? inet_ntop(AF_INET, &bytes[12], text.data(), text.size())
-                          : inet_ntop(AF_INET6, bytes.data(), text.data(), text.size());
+  if (!is_ipv4(address)) return inet_ntop(AF_INET6, bytes.data(), text.data(), text.size());
+  char* end = text.data();  // inet_ntop would call sprintf, which takes longer than a decision
+  for (std::size_t i = 12; i < bytes.size(); ++i) {
+    end = std::to_chars(end, end + 3, bytes[i]).ptr;
+    *end++ = '.';
+  }
+  return {text.data(), end - 1};
 }
 
 bool is_loopback(Ip address) { return address == 1 || address >> 24U == 0xFFFF7F; }

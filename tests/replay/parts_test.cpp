@@ -52,6 +52,20 @@ TEST(Times, AreReadAsTheyAreUsuallyWritten) {
   EXPECT_EQ(TimeReader({.date_order = TimeOptions::DateOrder::month_first}).read("2/1/2027 9:30"), half_past_nine);
 }
 
+TEST(Times, OneIsReadTheSameWhateverCameBefore) {
+  const auto texts = std::to_array<const char*>(
+      {"2027-02-01 09:30:00 +01", "2027-02-01 23:59:59 +01", "2027-02-02 09:30:00 +01", "2027-02-01 09:30:00 +02",
+       "2027-02-01 09:30:00 AM", "2027-02-01 12:30:00 AM", "2027-02-01 09:30:00.0", "2027-02-01 09:30:01.0",
+       "2027-02-01 09:30:00.5", "2027-02-01 09:30:00", "2027-02-01 9:30:00Z", "2027-02-01 23:59:60"});
+  TimeReader reader;
+  for (const char* before : texts) {
+    for (const char* text : texts) {
+      reader.read(before);
+      EXPECT_EQ(reader.read(text), TimeReader().read(text)) << before << " then " << text;
+    }
+  }
+}
+
 TEST(Times, ADoubtfulOneIsAnErrorThatNamesTheCause) {
   const std::initializer_list<std::pair<const char*, const char*>> cases{{"01/02/2027 09:30", "either order"},
                                                                          {"13/02/2027 09:30", "either order"},
@@ -63,7 +77,7 @@ TEST(Times, ADoubtfulOneIsAnErrorThatNamesTheCause) {
                                                                          {"2027-02-01 24:30", "cannot be read"},
                                                                          {"1969-12-31 23:59", "from 1970"},
                                                                          {"20270201093000", "from 1970"},
-                                                                         {"-5", "cannot be read"},
+                                                                         {"46419.3958", "day number"}, {"-5", "cannot be read"},
                                                                          {"", "no time"}};
   for (const auto& [text, cause] : cases) {
     try {

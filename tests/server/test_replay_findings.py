@@ -71,6 +71,12 @@ class Findings(ReplayTest):
             summary = self.summary(rows, rules=ROUTED)
             self.assertEqual((refused_by_limit(summary), summary["notes"]), ({"item": 0, "buyer": 1}, []))
 
+    def test_a_column_supplies_a_routes_priority(self):
+        rules = policy("all: {fixed_window: 2/h, reserve: {high: 50%}}",
+                       "routes: [{policy: site, priority: header.x-tier}]")
+        self.assertEqual(self.summary("time,path,x-tier\n1,/,\n2,/,\n3,/,high\n", rules=rules)["allowed"], 2)
+        self.assertIn("priorities were not tried", self.replay(log_line(0), rules=rules))
+
     def test_a_route_by_host_needs_a_host(self):
         rules = PER_IP + "routes: [{host: a.example, policy: site}]"
         self.replay(log_line(0) * 4, rules=rules, exit_code=65)

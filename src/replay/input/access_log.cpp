@@ -24,7 +24,7 @@ constexpr auto log_field_names = std::to_array<std::string_view>(
     {"host", "ip", "user", "method", target_column, "path", "status", "referer", "user_agent", forwarded_column});
 
 /// Of the first quote that is not escaped.
-std::size_t closing_quote(std::string_view text) {
+[[gnu::always_inline]] inline std::size_t closing_quote(std::string_view text) {
   for (std::size_t quote = text.find('"'); quote != absent; quote = text.find('"', quote + 1)) {
     std::size_t slashes = 0;
     while (slashes < quote && text[quote - slashes - 1] == '\\') ++slashes;
@@ -70,10 +70,14 @@ std::string_view unescaped(std::string_view text, std::string& room) {
 /// The parts that every line has.
 struct LogLine {
   /// False if it is not a line of an access log.
-  bool split(std::string_view line) {
-    std::size_t open = line.find('[');
+  [[gnu::always_inline]] bool split(std::string_view line) {
+    first_word = line.substr(0, line.find(' '));
+    std::size_t open = first_word.size() + std::string_view(" - - ").size();
+    usual = line.substr(first_word.size()).starts_with(" - - [");
+    if (!usual) open = line.find('[');
     while (open != absent && (open == 0 || line[open - 1] != ' ')) open = line.find('[', open + 1);
-    const std::size_t close = line.find(']', open);
+    const bool usual_time = open != absent && open + usual_time_size + 1 < line.size() && line[open + usual_time_size + 1] == ']';
+    const std::size_t close = usual_time ? open + usual_time_size + 1 : line.find(']', open);
     if (close == absent || !line.substr(close).starts_with("] \"")) return false;
     head = line.substr(0, open - 1);
     time = line.substr(open + 1, close - open - 1);
@@ -81,7 +85,11 @@ struct LogLine {
     return true;
   }
 
+  static constexpr std::size_t usual_time_size = std::string_view("01/Jan/2027:00:00:00 +0000").size();
+
   std::string_view head;
+  std::string_view first_word;
+  bool usual = false;  ///< the head is the client and two dashes
   std::string_view time;
   std::string_view rest;  ///< from the start of the request
 };
@@ -89,7 +97,7 @@ struct LogLine {
 class AccessLog final : public Syntax {
  public:
   AccessLog(const LogLine& first, const TimeOptions& times) : times_(times) {
-    read_head(first.head);
+    read_head(first);
     const std::string_view rest = first.rest.substr(closing_quote(first.rest) + 1);
     read_tail(rest);
     first_has_host_ = !field(LogField::host).empty();
@@ -118,12 +126,18 @@ class AccessLog final : public Syntax {
     if (!line.split(lines.text()))
       throw BadRequest(R"(it is not CLIENT - USER [TIME] "REQUEST", as in an access log)");
     at = times_.read(line.time);
-    read_head(line.head);
+    read_head(line);
     const std::size_t request_size = closing_quote(line.rest);
     if (request_size == absent) throw BadRequest("it is cut off in its request");
     if (furthest_ >= LogField::method) read_request(line.rest.substr(0, request_size));
     if (furthest_ >= LogField::status) read_tail(line.rest.substr(request_size + 1));
-    for (std::size_t i = 0; i < wanted_.size(); ++i) parts[i] = value_of(wanted_[i], rooms_[i]);
+    for (std::size_t i = 0; i < wanted_.size(); ++i) {
+      if (wanted_[i] == LogField::ip && line.usual) {
+        parts[i] = line.first_word;
+      } else {
+        parts[i] = value_of(wanted_[i], rooms_[i]);
+      }
+    }
     return true;
   }
 
@@ -137,11 +151,10 @@ class AccessLog final : public Syntax {
 
   std::string_view& field(LogField which) { return fields_[static_cast<std::size_t>(which)]; }
 
-  void read_head(std::string_view head) {
-    field(LogField::host) = field(LogField::user) = field(LogField::forwarded) = {};
-    const std::string_view first = head.substr(0, head.find(' '));
-    field(LogField::ip) = first;
-    if (head.substr(first.size()) != " - -") read_unusual_head(head);
+  void read_head(const LogLine& line) {
+    for (const LogField rare : {LogField::host, LogField::user, LogField::forwarded}) field(rare) = {};
+    field(LogField::ip) = line.first_word;
+    if (!line.usual) read_unusual_head(line.head);
   }
 
   void read_unusual_head(std::string_view head) {
@@ -190,8 +203,8 @@ class AccessLog final : public Syntax {
 
   std::string_view value_of(LogField which, std::string& room) {
     const std::string_view text = field(which);
-    if (text.empty() || text == "-") return {};
     if (which == LogField::ip) return text;
+    if (text.empty() || text == "-") return {};
     if (which == LogField::host) return room = routes::normal_host(text);
     if (which == LogField::method) return room = routes::upper_case(text);
     const std::string_view plain = unescaped(text, room);

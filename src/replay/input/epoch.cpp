@@ -63,6 +63,13 @@ std::optional<Decimal> read_decimal(std::string_view text) {
 
 bool is_epoch(std::string_view text) { return read_decimal(text).has_value(); }
 
+std::string without_exponent(std::string_view text) {
+  const auto number = text.find_first_of("eE") == std::string_view::npos ? std::nullopt : read_decimal(text);
+  if (!number) return std::string(text);
+  const std::int64_t whole = number->shifted(0);
+  return whole <= bounds::max_count && number->shifted(3) == 1000 * whole ? std::to_string(whole) : std::string(text);
+}
+
 Time parse_seconds(std::string_view text) {
   const auto fail = [&](const char* cause) { return BadRequest("at: " + detail::quote(text) + cause); };
   const std::optional<Decimal> number = read_decimal(text);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "weir/clock.hpp"
@@ -8,6 +9,9 @@ namespace weir::replay {
 
 /// Whether it is written as a number rather than as a date.
 bool is_epoch(std::string_view text);
+
+/// The plain digits of a whole number that has an exponent, such as 1.5E+03. Other text stays as it is.
+std::string without_exponent(std::string_view text);
 
 // Both round to the nearest microsecond, and throw BadRequest.
 

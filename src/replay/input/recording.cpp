@@ -9,6 +9,7 @@ constexpr std::size_t max_unread_lines = 1000;
 constexpr std::size_t max_columns = 1000;
 static_assert(max_columns < PackedEvents::max_parts);
 
+const char* const not_text = "it is not text; of compressed files only gzip is read, and UTF-16 needs its byte order mark";
 const char* const line_too_long = "the line is longer than 1 MiB";
 static_assert(max_line_bytes == 1U << 20U);
 
@@ -34,7 +35,8 @@ void Recording::find_syntax() {
     try {
       syntax_ = syntax_of_line();
     } catch (const BadRequest& error) {
-      unread_.emplace_back(lines_.number(), error.what());
+      const bool binary = lines_.text().find('\0') != std::string_view::npos;
+      unread_.emplace_back(lines_.number(), binary ? not_text : error.what());
     }
     if (unread_.size() == max_unread_lines) {
       throw Unusable("none of the first " + std::to_string(max_unread_lines) + " lines can be read; line " +
@@ -54,9 +56,6 @@ void Recording::find_syntax() {
 std::unique_ptr<Syntax> Recording::syntax_of_line() const {
   if (lines_.too_long()) throw BadRequest(line_too_long);
   const std::string_view line = lines_.text();
-  if (line.find('\0') != std::string_view::npos) {
-    throw BadRequest("it is not text; of compressed files only gzip is read, and UTF-16 needs its byte order mark");
-  }
   if (auto syntax = json_syntax(line, options_.times, options_.attributes)) return syntax;
   if (auto syntax = access_log_syntax(line, options_.times)) return syntax;
   if (auto syntax = table_syntax(line, options_.times)) return syntax;

@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 
+#include "engine/request_checks.hpp"
 #include "replay/input/epoch.hpp"
 #include "text/units.hpp"
 #include "text/words.hpp"
@@ -159,6 +160,23 @@ std::optional<chrono::minutes> scan_suffix(TimeScanner& scanner, Duration& clock
   return scan_offset(scanner).value_or(chrono::minutes{});
 }
 
+constexpr std::size_t plain_clock_size = 8;
+
+/// HH:MM:SS and nothing else.
+[[gnu::always_inline]] inline std::optional<Duration> plain_clock(std::string_view text) {
+  if (text.size() != plain_clock_size || text[2] != ':' || text[5] != ':') return std::nullopt;
+  const auto pair_at = [&](std::size_t place) {
+    const unsigned tens = static_cast<unsigned char>(text[place] - '0');
+    const unsigned ones = static_cast<unsigned char>(text[place + 1] - '0');
+    return ones > 9 ? 100 : (tens * 10) + ones;
+  };
+  const unsigned hour = pair_at(0);
+  const unsigned minute = pair_at(3);
+  const unsigned second = pair_at(6);
+  if (hour > 23 || minute > 59 || second > 59) return std::nullopt;
+  return chrono::seconds{(hour * 3600) + (minute * 60) + second};
+}
+
 }  // namespace
 
 void TimeReader::read_date(std::string_view text) {
@@ -172,9 +190,35 @@ void TimeReader::read_date(std::string_view text) {
   date_text_ = scanner.done();
 }
 
+Time TimeReader::read_epoch(std::string_view text) {
+  const Time time = parse_epoch(text);
+  // As days, these are the years 2000 to 2090. A clock that started at 0 and has come this far is no mistake.
+  const bool like_days = time >= Time{chrono::seconds{36'526}} && time < Time{chrono::seconds{69'400}};
+  counts_seconds_ = counts_seconds_ || !like_days;
+  if (!counts_seconds_ && time != chrono::floor<chrono::seconds>(time)) {
+    fail_time(text, "is ambiguous, as it may be a spreadsheet's day number; format the column as a date and time");
+  }
+  return time;
+}
+
 Time TimeReader::read(std::string_view text) {
+  // Nearly always, only the time of day is new.
+  if (around_clock_ && text.size() == last_.size()) {
+    const std::size_t start = date_text_.size();
+    const std::string_view last = last_;
+    const std::optional<Duration> clock = plain_clock(text.substr(start, plain_clock_size));
+    if (clock && detail::same_name(text.substr(0, start), last.substr(0, start)) &&
+        detail::same_name(text.substr(start + plain_clock_size), last.substr(start + plain_clock_size))) {
+      return midnight_ + *clock;
+    }
+  }
+  return read_anew(text);
+}
+
+Time TimeReader::read_anew(std::string_view text) {
+  around_clock_ = false;
   if (date_text_.empty() || !text.starts_with(date_text_)) {
-    if (is_epoch(text)) return parse_epoch(text);
+    if (is_epoch(text)) return read_epoch(text);
     if (text.empty()) throw BadRequest("it has no time");
     read_date(text);
   }
@@ -191,6 +235,13 @@ Time TimeReader::read(std::string_view text) {
     time -= options_.zone->offset_at(local - options_.zone->offset_at(local));
   }
   if (time < Time{} || time > Time{bounds::max_time}) scanner.fail("is not from 1970 to 2090");
+
+  // A fraction, AM or PM, and a zone's rules all make the time more than the date plus the clock.
+  const bool plain = plain_clock(text.substr(date_text_.size(), plain_clock_size)) == clock &&
+                     text.find_first_of("Mm", date_text_.size()) == std::string_view::npos && (offset || !options_.zone);
+  midnight_ = time - clock;
+  around_clock_ = plain && midnight_ >= Time{} && midnight_ + chrono::days{1} <= Time{bounds::max_time};
+  if (around_clock_) last_ = text;
   return time;
 }
 

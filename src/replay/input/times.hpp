@@ -29,11 +29,17 @@ class TimeReader {
   Time read(std::string_view text);
 
  private:
+  Time read_anew(std::string_view text);
+  Time read_epoch(std::string_view text);
   void read_date(std::string_view text);
 
   TimeOptions options_;
+  bool counts_seconds_ = false;
   std::string date_text_;  ///< all that came before the last time of day
   std::chrono::sys_days date_{};
+  bool around_clock_ = false;  ///< `last_` with any other HH:MM:SS is that long after `midnight_`
+  std::string last_;
+  Time midnight_{};
 };
 
 }  // namespace weir::replay
