@@ -8,8 +8,9 @@ add_library(weir_replay STATIC
   caller.cpp key_tables.cpp needs.cpp peaks.cpp printable.cpp refusals.cpp replay.cpp routing_caller.cpp
   simulation.cpp spool.cpp suggest.cpp summary_json.cpp summary_text.cpp time_order.cpp traffic.cpp)
 weir_defaults(weir_replay)
-# One unit, so that the steps that each line goes through can be inlined into each other.
-set_target_properties(weir_replay PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+weir_optimise_alone(input/access_log.cpp input/recording.cpp input/times.cpp
+  caller.cpp key_tables.cpp refusals.cpp replay.cpp simulation.cpp time_order.cpp)
+set_target_properties(weir_replay PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(weir_replay SYSTEM PRIVATE ${WEIR_XXHASH_INCLUDE_DIR})
 target_link_libraries(weir_replay PUBLIC weir::rules
   PRIVATE weir::redis weir_routes weir_web weir_wire Boost::json fmt::fmt ZLIB::ZLIB)

@@ -6,6 +6,7 @@
 #include "replay/input/epoch.hpp"
 #include "replay/log_client.hpp"
 #include "replay/needs.hpp"
+#include "rules/conditions.hpp"
 #include "text/words.hpp"
 
 namespace weir::replay {
@@ -97,7 +98,7 @@ class RowCaller final : public Caller {
   void use_client(const Rules& rules, Recording& recording) {
     client_.emplace(rules.router.get(), recording, notes_);
     std::vector<std::string_view> networks;
-    for (const Match* match : conditions_of(*usual_)) {
+    for (const Match* match : weir::rules::matches_in(*usual_)) {
       if (match->attribute == "ip") networks.insert(networks.end(), match->any_of.begin(), match->any_of.end());
     }
     names_ = routes::ClientNames(networks);
@@ -130,7 +131,7 @@ class RowCaller final : public Caller {
                        " does with it was not tried");
       for (Limit& limit : policy.limits) {
         if (std::ranges::count(limit.per, name) == 0) continue;
-        if (limit.if_missing == IfMissing::error && limit.when.empty() && !policy_) {
+        if (limit.if_missing == IfMissing::error && limit.when.empty() && !limit.shadow && !policy_) {
           throw Unusable("attribute " + quote(name) + " is missing from the recording; limit " + quote(limit.name) +
                          " counts by it");
         }

@@ -37,7 +37,8 @@ class PackedEvents {
  public:
   static constexpr std::size_t max_parts = UINT16_MAX;
 
-  void add(const Event& event) {
+  /// Returns how many bytes it takes.
+  [[gnu::always_inline]] std::size_t add(const Event& event) {
     std::size_t size = sizeof(Header);
     for (const std::string_view part : event.parts) size += sizeof(Length) + part.size();
     char* next = extend(size);
@@ -49,6 +50,7 @@ class PackedEvents {
       next = put(next, &length, sizeof length);
       if (length > 0) next = put(next, part.data(), length);
     }
+    return size;
   }
 
   /// The event at `offset`, which then moves on to the next. Its parts are kept in `parts`.

@@ -19,7 +19,7 @@ KeyHash hash_of_key(std::string_view text, KeyHash seed) {
   return std::max<KeyHash>(XXH3_64bits_withSeed(text.data(), text.size(), seed), 1);
 }
 
-KeyHash hash_of_key(std::span<const std::string> names, const Attributes& attrs) {
+[[gnu::flatten]] KeyHash hash_of_key(std::span<const std::string> names, const Attributes& attrs) {
   KeyHash hash = 0;
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (const Attribute* found = detail::find_attribute(attrs, names[i]))

@@ -69,7 +69,7 @@ class KeyTable {
     return place;
   }
 
-  void rebuild(std::size_t slot_count, auto wanted) {
+  [[gnu::noinline]] void rebuild(std::size_t slot_count, auto wanted) {
     std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(slot_count));
     shift_ = std::countl_zero(slot_count - 1);
     size_ = 0;
@@ -94,10 +94,7 @@ class KeySample {
 
   /// Null for a key that is not followed.
   Value* follow(KeyHash key) {
-    while (table_.size() > max_keys) {
-      mask_ = (2 * mask_) + 1;
-      table_.keep_if([&](KeyHash kept, const Value& /*value*/) { return (kept & mask_) == 0; });
-    }
+    while (table_.size() > max_keys) halve();
     return (key & mask_) == 0 ? &table_[key] : nullptr;
   }
 
@@ -107,6 +104,11 @@ class KeySample {
   [[nodiscard]] std::int64_t count() const { return static_cast<std::int64_t>(table_.size() * (mask_ + 1)); }
 
  private:
+  [[gnu::noinline]] void halve() {
+    mask_ = (2 * mask_) + 1;
+    table_.keep_if([&](KeyHash kept, const Value& /*value*/) { return (kept & mask_) == 0; });
+  }
+
   KeyTable<Value> table_;
   KeyHash mask_ = 0;
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "rules/conditions.hpp"
+
 namespace weir::replay {
 namespace {
 
@@ -17,26 +19,11 @@ bool needs_release(const Limit& limit) {
 
 }  // namespace
 
-std::vector<const Match*> conditions_of(const Policy& policy) {
-  std::vector<const Condition*> conditions;
-  for (const Condition& condition : policy.exempt) conditions.push_back(&condition);
-  for (const Condition& condition : policy.block) conditions.push_back(&condition);
-  for (const Limit& limit : policy.limits) {
-    conditions.push_back(&limit.when);
-    for (const Override& override : limit.overrides) conditions.push_back(&override.when);
-  }
-  std::vector<const Match*> matches;
-  for (const Condition* condition : conditions) {
-    for (const Match& match : *condition) matches.push_back(&match);
-  }
-  return matches;
-}
-
 std::vector<std::string> attributes_of(const std::vector<Policy>& policies) {
   std::set<std::string> names;
   for (const Policy& policy : policies) {
     for (const Limit& limit : policy.limits) names.insert(limit.per.begin(), limit.per.end());
-    for (const Match* match : conditions_of(policy)) names.insert(match->attribute);
+    for (const Match* match : rules::matches_in(policy)) names.insert(match->attribute);
   }
   return {names.begin(), names.end()};
 }

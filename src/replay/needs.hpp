@@ -9,9 +9,6 @@
 
 namespace weir::replay {
 
-/// Those of its `exempt`, its `block`, its limits and their overrides.
-std::vector<const Match*> conditions_of(const Policy& policy);
-
 /// All that the policies count by or have a condition on, each once.
 std::vector<std::string> attributes_of(const std::vector<Policy>& policies);
 

@@ -108,8 +108,8 @@ class RoutingCaller final : public Caller {
   [[nodiscard]] std::optional<routes::Routed> route(const Event& row) {
     headers_.clear();
     for (const auto& [name, column] : priority_headers_) headers_.push_back({name, value_in(row, column)});
-    routes::Visit visit{
-        value_in(row, method_), value_in(row, host_), value_in(row, target_), client_.address(row), headers_};
+    routes::Visit visit{value_in(row, method_), value_in(row, host_), value_in(row, target_), client_.address(row),
+                        headers_};
     if (visit.target.empty()) {
       if (in_access_log_) return std::nullopt;  // what the server could not read, it would not have asked about
       throw BadRequest("it has no path, which the routes need");

@@ -6,12 +6,26 @@
 namespace weir::replay {
 namespace {
 
-constexpr std::size_t max_large_spares = 8;
+constexpr std::size_t max_spares = 8;
 constexpr std::size_t small_bin_bytes = 4096;
 
 std::int64_t second_of(Time time) { return time.time_since_epoch() / std::chrono::seconds{1}; }
 
 }  // namespace
+
+[[gnu::always_inline]] inline void TimeOrder::hold(const Event& event) {
+  const std::int64_t second = second_of(event.at);
+  Bin& bin = bin_of(second);
+  if (bin.events.capacity() == 0 && !spares_.empty()) [[unlikely]] {
+    bin.events = std::move(spares_.back());
+    spares_.pop_back();
+  }
+  earliest_ = bytes_ == 0 ? second : std::min(earliest_, second);
+  bytes_ += bin.events.add(event);
+  bin.sorted = bin.sorted && event.at >= bin.latest;
+  bin.latest = std::max(bin.latest, event.at);
+  while (bytes_ > max_bytes_) pass_on_earliest();
+}
 
 void TimeOrder::add(const Event& event) {
   if (event.kind == Event::Kind::broken || event.at < std::max(newest_ - max_disorder, passed_on_)) [[unlikely]] {
@@ -22,7 +36,7 @@ void TimeOrder::add(const Event& event) {
     newest_ = event.at;
     newest_line_ = event.line;
     const std::int64_t first_open = second_of(newest_ - max_disorder);
-    while (!seconds_.empty() && seconds_.top() < first_open) pass_on_earliest();
+    while (bytes_ > 0 && earliest_ < first_open) pass_on_earliest();
   }
   hold(event);
 }
@@ -42,30 +56,9 @@ void TimeOrder::add_unrunnable(const Event& event) {
   hold({Event::Kind::broken, event.line, newest_, {&part, 1}});
 }
 
-void TimeOrder::hold(const Event& event) {
-  const std::int64_t second = second_of(event.at);
-  Bin& bin = bins_[static_cast<std::size_t>(second) % bin_count];
-  const std::size_t capacity = bin.events.capacity();
-  if (bin.events.size() == 0) {
-    seconds_.push(second);
-    if (!spares_.empty()) {
-      bin.events = std::move(spares_.back());
-      spares_.pop_back();
-    }
-  }
-  bin.events.add(event);
-  bin.sorted = bin.sorted && event.at >= bin.latest;
-  bin.latest = std::max(bin.latest, event.at);
-  bytes_ += bin.events.capacity() - capacity;
-  while (bytes_ > max_bytes_) pass_on_earliest();
-}
-
 void TimeOrder::pass_on_earliest() {
-  Bin bin = std::exchange(bins_[static_cast<std::size_t>(seconds_.top()) % bin_count], {});
-  seconds_.pop();
-  bytes_ -= bin.events.capacity();
+  Bin& bin = bin_of(earliest_);
   passed_on_ = bin.latest;
-
   if (bin.sorted) {
     for (std::size_t offset = 0; offset < bin.events.size();) sink_(bin.events.read(offset, parts_));
   } else {
@@ -77,17 +70,24 @@ void TimeOrder::pass_on_earliest() {
     std::ranges::sort(places_);
     for (auto [at, offset] : places_) sink_(bin.events.read(offset, parts_));
   }
+  empty(bin);
+  while (bytes_ > 0 && bin_of(earliest_).events.size() == 0) ++earliest_;
+}
 
-  // The room that one busy second took is not kept for quiet ones.
-  const bool small = bin.events.capacity() <= small_bin_bytes;
-  if (small || (spares_.size() < max_large_spares && bin.events.capacity() <= 4 * bin.events.size())) {
-    bin.events.clear();
-    spares_.push_back(std::move(bin.events));
-  }
+/// A small bin keeps its room. That of a large one goes to the next second, unless it is far more than was needed.
+void TimeOrder::empty(Bin& bin) {
+  const std::size_t used = bin.events.size();
+  bytes_ -= used;
+  bin.events.clear();
+  bin.latest = {};
+  bin.sorted = true;
+  if (bin.events.capacity() <= small_bin_bytes) return;
+  PackedEvents room = std::exchange(bin.events, {});
+  if (spares_.size() < max_spares && room.capacity() <= 4 * used) spares_.push_back(std::move(room));
 }
 
 void TimeOrder::finish() {
-  while (!seconds_.empty()) pass_on_earliest();
+  while (bytes_ > 0) pass_on_earliest();
 }
 
 }  // namespace weir::replay

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <queue>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -43,17 +42,19 @@ class TimeOrder {
   static constexpr std::size_t bin_count = 512;
   static_assert(std::chrono::seconds{max_disorder}.count() + 2 < bin_count);
 
+  Bin& bin_of(std::int64_t second) { return bins_[static_cast<std::size_t>(second) % bin_count]; }
   void add_unrunnable(const Event& event);
   void hold(const Event& event);
   void pass_on_earliest();
+  void empty(Bin& bin);
 
   Sink sink_;
   std::size_t max_bytes_;
 
-  std::vector<Bin> bins_{bin_count};                                                      ///< a ring
-  std::priority_queue<std::int64_t, std::vector<std::int64_t>, std::greater<>> seconds_;  ///< whose bins are in use
+  std::vector<Bin> bins_{bin_count};  ///< a ring
+  std::int64_t earliest_ = 0;         ///< the first second whose bin is in use, if any is
   std::vector<PackedEvents> spares_;
-  std::size_t bytes_ = 0;
+  std::size_t bytes_ = 0;  ///< of the events in the bins
   std::vector<std::pair<Time, std::size_t>> places_;
   std::vector<std::string_view> parts_;
 

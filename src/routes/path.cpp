@@ -19,6 +19,7 @@ Path Path::decoded_first(std::string_view encoded) {
   std::string decoded = percent_decoded(encoded);
   std::ranges::replace(decoded, '\\', '/');
   Path path;
+  path.segments_.reserve(8);
   for (std::string_view rest = decoded; !rest.empty();) path.add(std::string(take_segment(rest)));
   return path;
 }

@@ -18,7 +18,8 @@ bool has_any(std::string_view text, std::string_view letters) {
 }
 
 bool fits(std::string_view glob, std::string_view segment) {
-  return has_any(glob, "*") ? detail::glob_matches(glob, lower_case(segment)) : detail::same_word(glob, segment);
+  return glob.find('*') != std::string_view::npos ? detail::glob_matches(glob, lower_case(segment))
+                                                  : detail::same_word(glob, segment);
 }
 
 }  // namespace

@@ -52,6 +52,7 @@ std::string lower_case(std::string_view text) { return with_letters_moved(text, 
 std::string upper_case(std::string_view text) { return with_letters_moved(text, 'a', 'A'); }
 
 std::string percent_decoded(std::string_view text, char plus) {
+  if (plus == '+' && text.find('%') == npos) return std::string(text);
   std::string decoded;
   decoded.reserve(text.size());
   for (std::size_t i = 0; i < text.size(); ++i) {

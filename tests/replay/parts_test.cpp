@@ -77,7 +77,8 @@ TEST(Times, ADoubtfulOneIsAnErrorThatNamesTheCause) {
                                                                          {"2027-02-01 24:30", "cannot be read"},
                                                                          {"1969-12-31 23:59", "from 1970"},
                                                                          {"20270201093000", "from 1970"},
-                                                                         {"46419.3958", "day number"}, {"-5", "cannot be read"},
+                                                                         {"46419.3958", "day number"},
+                                                                         {"-5", "cannot be read"},
                                                                          {"", "no time"}};
   for (const auto& [text, cause] : cases) {
     try {

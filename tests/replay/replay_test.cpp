@@ -18,7 +18,7 @@ namespace weir::replay {
 namespace {
 
 using testing::IsSubstring;
-using Lines = std::vector<std::int64_t>;
+using LineNumbers = std::vector<std::int64_t>;
 
 struct Result {
   Summary summary;
@@ -51,8 +51,8 @@ Result expect_answers(const std::string& policies, std::initializer_list<std::pa
 }
 
 /// The lines of events at these times, in the order in which they run. A late one is negative.
-Lines order_of(const std::vector<std::int64_t>& micros, std::size_t max_bytes = max_held_bytes) {
-  Lines lines;
+LineNumbers order_of(const std::vector<std::int64_t>& micros, std::size_t max_bytes = max_held_bytes) {
+  LineNumbers lines;
   TimeOrder order(
       [&](const Event& event) { lines.push_back(event.kind == Event::Kind::row ? event.line : -event.line); },
       max_bytes);
@@ -161,7 +161,7 @@ TEST(Replay, ReportsOnlyTheFirstBadLinesButCountsAll) {
 }
 
 TEST(Replay, ALineMayBeExactlyFiveMinutesOutOfOrder) {
-  EXPECT_EQ(order_of({100, 300'000'100, 100, 99, 300'000'100}), (Lines{1, 3, 2, -4, 5}));
+  EXPECT_EQ(order_of({100, 300'000'100, 100, 99, 300'000'100}), (LineNumbers{1, 3, 2, -4, 5}));
   const Result result = replay(hourly, "{\"at\": 301}\n{\"at\": 0}\n");
   EXPECT_EQ(result.summary.late, 1);
   EXPECT_EQ(result.summary.results.skipped, 1);
@@ -171,7 +171,7 @@ TEST(Replay, ALineMayBeExactlyFiveMinutesOutOfOrder) {
 TEST(Replay, ReorderingIsAStableSort) {
   std::mt19937 random(1);
   std::vector<std::int64_t> micros;
-  Lines sorted;
+  LineNumbers sorted;
   for (std::int64_t line = 1; line <= 3000; ++line) {
     micros.push_back((line + static_cast<std::int64_t>(random() % 1201)) * 250'000);
     sorted.push_back(line);
@@ -181,7 +181,7 @@ TEST(Replay, ReorderingIsAStableSort) {
 }
 
 TEST(Replay, OutOfMemoryForReorderingTimeStillNeverGoesBack) {
-  EXPECT_EQ(order_of({1, 3, 2, 3, 4}, 1), (Lines{1, 2, -3, 4, 5}));
+  EXPECT_EQ(order_of({1, 3, 2, 3, 4}, 1), (LineNumbers{1, 2, -3, 4, 5}));
 }
 
 }  // namespace

@@ -76,7 +76,8 @@ struct LogLine {
     usual = line.substr(first_word.size()).starts_with(" - - [");
     if (!usual) open = line.find('[');
     while (open != absent && (open == 0 || line[open - 1] != ' ')) open = line.find('[', open + 1);
-    const bool usual_time = open != absent && open + usual_time_size + 1 < line.size() && line[open + usual_time_size + 1] == ']';
+    const bool usual_time =
+        open != absent && open + usual_time_size + 1 < line.size() && line[open + usual_time_size + 1] == ']';
     const std::size_t close = usual_time ? open + usual_time_size + 1 : line.find(']', open);
     if (close == absent || !line.substr(close).starts_with("] \"")) return false;
     head = line.substr(0, open - 1);
@@ -157,7 +158,7 @@ class AccessLog final : public Syntax {
     if (!line.usual) read_unusual_head(line.head);
   }
 
-  void read_unusual_head(std::string_view head) {
+  [[gnu::noinline]] void read_unusual_head(std::string_view head) {
     std::string_view before = head;
     field(LogField::user) = take_last_word(before);
     const std::string_view ident = take_last_word(before);

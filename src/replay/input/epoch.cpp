@@ -67,7 +67,8 @@ std::string without_exponent(std::string_view text) {
   const auto number = text.find_first_of("eE") == std::string_view::npos ? std::nullopt : read_decimal(text);
   if (!number) return std::string(text);
   const std::int64_t whole = number->shifted(0);
-  return whole <= bounds::max_count && number->shifted(3) == 1000 * whole ? std::to_string(whole) : std::string(text);
+  return whole <= bounds::max_count && number->shifted(3) == 1000 * whole ? std::to_string(whole)
+                                                                          : std::string(text);
 }
 
 Time parse_seconds(std::string_view text) {

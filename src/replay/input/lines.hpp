@@ -50,7 +50,7 @@ class Lines {
 
  private:
   /// Small enough to stay in the processor's cache until it is parsed.
-  static constexpr std::size_t read_size = std::size_t{1} << 17U;
+  static constexpr std::size_t read_size = std::size_t{1} << 15U;
 
   bool end_line_after(std::size_t from) {
     const void* found = std::memchr(&buffer_[from], ending_, filled_ - from);

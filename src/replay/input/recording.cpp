@@ -9,7 +9,8 @@ constexpr std::size_t max_unread_lines = 1000;
 constexpr std::size_t max_columns = 1000;
 static_assert(max_columns < PackedEvents::max_parts);
 
-const char* const not_text = "it is not text; of compressed files only gzip is read, and UTF-16 needs its byte order mark";
+const char* const not_text =
+    "it is not text; of compressed files only gzip is read, and UTF-16 needs its byte order mark";
 const char* const line_too_long = "the line is longer than 1 MiB";
 static_assert(max_line_bytes == 1U << 20U);
 
@@ -80,7 +81,7 @@ Column Recording::ask_for(std::string_view column) {
   return columns_.size() - 1;
 }
 
-bool Recording::next_with_text() {
+[[gnu::flatten]] inline bool Recording::next_with_text() {
   while (lines_.next()) {
     lines_.drop_byte_order_mark();
     if (!is_blank(lines_.text()) || lines_.too_long()) return true;

@@ -201,7 +201,7 @@ Time TimeReader::read_epoch(std::string_view text) {
   return time;
 }
 
-Time TimeReader::read(std::string_view text) {
+[[gnu::flatten]] Time TimeReader::read(std::string_view text) {
   // Nearly always, only the time of day is new.
   if (around_clock_ && text.size() == last_.size()) {
     const std::size_t start = date_text_.size();
@@ -215,7 +215,7 @@ Time TimeReader::read(std::string_view text) {
   return read_anew(text);
 }
 
-Time TimeReader::read_anew(std::string_view text) {
+[[gnu::noinline]] Time TimeReader::read_anew(std::string_view text) {
   around_clock_ = false;
   if (date_text_.empty() || !text.starts_with(date_text_)) {
     if (is_epoch(text)) return read_epoch(text);
@@ -238,7 +238,8 @@ Time TimeReader::read_anew(std::string_view text) {
 
   // A fraction, AM or PM, and a zone's rules all make the time more than the date plus the clock.
   const bool plain = plain_clock(text.substr(date_text_.size(), plain_clock_size)) == clock &&
-                     text.find_first_of("Mm", date_text_.size()) == std::string_view::npos && (offset || !options_.zone);
+                     text.find_first_of("Mm", date_text_.size()) == std::string_view::npos &&
+                     (offset || !options_.zone);
   midnight_ = time - clock;
   around_clock_ = plain && midnight_ >= Time{} && midnight_ + chrono::days{1} <= Time{bounds::max_time};
   if (around_clock_) last_ = text;
