@@ -13,8 +13,6 @@ from pathlib import Path
 
 from harness import verdict
 
-CLIENTS = 20_000
-PER_SECOND = 500
 ROUNDS = 5
 START = 1_798_761_600
 AGENT = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/120.0.0.0 Safari/537.36"
@@ -33,19 +31,19 @@ FORMATS: dict[str, Callable[[int, str, str, str, str], str]] = {
 }
 
 
-def write_traffic(file: Path, kind: str, lines: int) -> None:
+def write_traffic(file: Path, kind: str, lines: int, per_second: int = 500, crowd: int = 20_000) -> None:
     """A few clients make most of the requests, and half the lines are up to a minute out of order."""
     chance = random.Random(1)
-    clients = [f"10.{chance.randrange(256)}.{i >> 8}.{i & 255}" for i in range(CLIENTS)]
-    paths = [f"/{chance.choice(['shop/items', 'api/v1/orders', 'static/images'])}/{i}?from=list" for i in range(999)]
-    seconds = range(START, START + lines // PER_SECOND + 61)
+    clients = [f"10.{chance.randrange(256)}.{i >> 8}.{i & 255}" for i in range(crowd)]
+    paths = [f"/{chance.choice(['shop/items', 'api/orders', 'static/images'])}/{i}?from=list" for i in range(999)]
+    seconds = range(START, START + lines // per_second + 61)
     times = [(at, time.strftime("%d/%b/%Y:%T +0000", time.gmtime(at)), time.strftime("%FT%TZ", time.gmtime(at)))
              for at in seconds]
     write, share = FORMATS[kind], chance.random
     with file.open("w") as out:
         out.write("time,ip,method,path,status\n" if kind == "csv" else "")
-        out.writelines(write(*times[i // PER_SECOND + i % 2 * int(60 * share())],
-                             clients[int(CLIENTS * share() ** 4)], paths[i % 999]) for i in range(lines))
+        out.writelines(write(*times[i // per_second + i % 2 * int(60 * share())],
+                             clients[int(crowd * share() ** 4)], paths[i % 999]) for i in range(lines))
 
 
 @dataclass
@@ -76,10 +74,12 @@ def main(weir: str, lines: int, folder: Path) -> None:
     for kind in FORMATS:
         write_traffic(folder / kind, kind, lines)
     write_traffic(folder / "long", "log", 10 * lines)
+    write_traffic(folder / "quiet", "log", lines, per_second=2, crowd=2000)
     subprocess.run(["gzip", "-k", "log"], cwd=folder, check=True)
 
     replay = [weir, "replay", "rules.yaml"]
-    counts = [json.loads(subprocess.check_output([*replay, file, "--json"], cwd=folder)) for file in [*FORMATS, "log.gz"]]
+    counts = [json.loads(subprocess.check_output([*replay, file, "--json"], cwd=folder))
+              for file in [*FORMATS, "log.gz"]]
     if any(count != counts[0] or count["requests"] != lines for count in counts):
         sys.exit(f"the formats do not give the same answers: {counts}")
 
@@ -87,6 +87,9 @@ def main(weir: str, lines: int, folder: Path) -> None:
         "access log": [*replay, "log"],
         "mawk": ["mawk", COUNT_BY_CLIENT, "log"],
         "gawk": ["env", "LC_ALL=C", "gawk", COUNT_BY_CLIENT, "log"],
+        "quiet site": [*replay, "quiet"],
+        "mawk, quiet site": ["mawk", COUNT_BY_CLIENT, "quiet"],
+        "gawk, quiet site": ["env", "LC_ALL=C", "gawk", COUNT_BY_CLIENT, "quiet"],
         "ten times the log": [*replay, "long"],
         "gzip": [*replay, "log.gz"],
         "routes": [weir, "replay", "routes.yaml", "log"],
@@ -104,9 +107,11 @@ def main(weir: str, lines: int, folder: Path) -> None:
         read = 10 * lines if name == "ten times the log" else lines
         print(f"  {name:<22}{read / cost.seconds / 1e6:6.2f}M lines/s {cost.megabytes:6.1f} MB")
     log, long = costs["access log"], costs["ten times the log"]
-    awk = min(costs["mawk"].seconds, costs["gawk"].seconds)
-    print(f"  {'to 2M lines/s':<22}{verdict(lines / log.seconds / 2e6, 1)}")
-    print(f"  {'to the faster awk':<22}{verdict(awk / log.seconds, 2)}")
+    for name, suffix in ("access log", ""), ("quiet site", ", quiet site"):
+        seconds = costs[name].seconds
+        print(f"  {name + ' to 2M/s':<22}{verdict(lines / seconds / 2e6, 1)}")
+        for awk in "mawk", "gawk":
+            print(f"  {name + ' to ' + awk:<22}{verdict(costs[awk + suffix].seconds / seconds, 2)}")
     print(f"  ten times the log takes {long.seconds / log.seconds:.1f} times as long, "
           f"and {long.megabytes / log.megabytes:.2f} times the memory")
 

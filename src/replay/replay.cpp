@@ -59,16 +59,15 @@ class Replay {
   ~Replay() { end(); }
 
   void take(const Event& event) {
-    if (!stoppable_) {
+    {
+      const std::unique_lock lock = stoppable_ ? unless_ended() : std::unique_lock<std::mutex>();
+      if (stoppable_ && !lock) throw Abandoned();
       run(event);
-    } else if (const std::unique_lock lock = unless_ended()) {
-      run(event);
-    } else {
-      throw Abandoned();
     }
     if (options_->decisions == nullptr) return;
     answer_ = inert_json(std::move(answer_));
-    if (!(*options_->decisions << (answer_ += '\n'))) throw Abandoned();
+    answer_ += '\n';
+    if (!(*options_->decisions << answer_)) throw Abandoned();
   }
 
   [[nodiscard]] Summary summary() {

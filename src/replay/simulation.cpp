@@ -28,7 +28,7 @@ Store open_scratch(std::string_view store, RedisOptions options, ManualClock& cl
 
 /// This machine's load says nothing of the recording's, and two runs must agree.
 EngineOptions steady_options() {
-  return {.load = [] { return LoadMeter([] { return Load{.cpu = 0.5, .memory = 0.5}; }); }};
+  return {.count = false, .load = [] { return LoadMeter([] { return Load{.cpu = 0.5, .memory = 0.5}; }); }};
 }
 
 }  // namespace

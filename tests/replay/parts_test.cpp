@@ -112,10 +112,10 @@ TEST(KeyTables, AFloodOfKeysHidesNoHeavyOneAndOwnsUpToItsError) {
   TopKeys keys;
   constexpr int flood = 90'000;
   for (int i = 0; i < flood; ++i) {
-    const std::string once = std::to_string(i);
+    std::string once = std::to_string(i);
     keys.add(hash_of_key(once), [&] { return once; });
     if (i < flood / 2 || i % 50 != 0) continue;
-    const std::string often(1, static_cast<char>('a' + (random() % TopKeys::listed_keys)));
+    std::string often(1, static_cast<char>('a' + (random() % TopKeys::listed_keys)));
     ++heavy[often];
     keys.add(hash_of_key(often), [&] { return often; });
   }

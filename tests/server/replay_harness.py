@@ -54,7 +54,8 @@ class ReplayTest(unittest.TestCase):
         return done.stdout.decode()
 
     def replay(self, recording, *flags, rules=PER_IP, exit_code=0):
-        return self.weir("replay", self.write("rules.yaml", rules), "-", *flags, stdin=recording, exit_code=exit_code)
+        return self.weir("replay", self.write("rules.yaml", rules), "-", *flags, stdin=recording,
+                         exit_code=exit_code)
 
     def summary(self, recording, *flags, **more):
         return json.loads(self.replay(recording, "--json", *flags, **more))

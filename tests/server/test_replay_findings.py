@@ -43,12 +43,14 @@ class Findings(ReplayTest):
         self.assertIn(f"a shadow, would have refused {real['refused']}", self.replay(log_of(VISITS), rules=rules))
 
     def test_totals_and_blocks_say_whom_too(self):
-        rules = policy("all: {fixed_window: 1/h}, client: {fixed_window: 9/h, per: ip}", "    block: {ip: 10.0.0.0/8}")
+        rules = policy("all: {fixed_window: 1/h}, ip: {fixed_window: 9/h, per: ip}", "    block: {ip: 10.0.0.0/8}")
         limits = self.summary(log_of([(0, "192.0.2.1"), (1, "192.0.2.2"), (2, "10.0.0.1")]), rules=rules)["limits"]
-        self.assertEqual([[key["key"] for key in limit["top"]] for limit in limits], [["192.0.2.2"], [], ["10.0.0.1"]])
+        self.assertEqual([[key["key"] for key in limit["top"]] for limit in limits],
+                         [["192.0.2.2"], [], ["10.0.0.1"]])
 
     def test_a_log_cannot_try_slots_or_a_breaker(self):
-        rules = policy("db: {concurrency: 1}, client: {fixed_window: 3/min, per: ip}", "    breaker: {min_calls: 1}")
+        rules = policy("db: {concurrency: 1}, client: {fixed_window: 3/min, per: ip}",
+                       "    breaker: {min_calls: 1}")
         summary = self.summary(log_of(VISITS), rules=rules)
         self.assertEqual(refused_by_limit(summary), refused_by_limit(self.summary(log_of(VISITS))))
         self.assertRegex("\n".join(summary["notes"]), "site/db was not tried.*\nthe breaker of site was not tried")

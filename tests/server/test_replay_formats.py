@@ -74,7 +74,8 @@ class Formats(ReplayTest):
 
     def test_a_table_may_give_policy_and_cost(self):
         rules = "policies: {a: {limits: {x: {token_bucket: 5/h}}}, b: {limits: {x: {token_bucket: 9/h}}}}"
-        answers = self.replay("at,policy,cost,id\n1,a,4,7\n2,b,4.0E+00,7\n3,a,,7\n4,a,1.5,7\n", "--decisions", rules=rules)
+        rows = "at,policy,cost,id\n1,a,4,7\n2,b,4.0E+00,7\n3,a,,7\n4,a,1.5,7\n"
+        answers = self.replay(rows, "--decisions", rules=rules)
         self.assertEqual([json.loads(line).get("remaining") for line in answers.splitlines()], [1, 5, 0, None])
         self.replay("at\n1\n", rules=rules, exit_code=64)
         self.assertIn("--policy", self.said)

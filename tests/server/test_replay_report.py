@@ -4,7 +4,7 @@ from replay_harness import PER_IP, ReplayTest
 
 KEY = "<script>document.title = 'ran'</script><!--<img src=x>{data}"
 PAINTED = """const canvas = document.querySelector('canvas');
-             return canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.filter(Boolean).length"""
+return canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.filter(Boolean).length"""
 
 
 class Report(ReplayTest):
