@@ -68,6 +68,7 @@ class Document {
 
   [[nodiscard]] const Value& root() const { return nodes_.front(); }
   [[nodiscard]] const std::vector<const Value*>& roots() const { return roots_; }
+  [[nodiscard]] const std::deque<Value>& nodes() const { return nodes_; }
 
  private:
   std::deque<Value> nodes_;

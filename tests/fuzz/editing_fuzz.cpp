@@ -25,7 +25,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const rules::Document after(with_shared_part(secrets.shown(), shared_part(secrets.shown())),
                                 rules::Dialect::foreign);
     check_publication(before.root(), after.root());
-    check_edit(before.root(), after.root());
+    check_edit(before.root(), after);
   } catch (const rules::Fault&) {
     return 0;
   }

@@ -65,7 +65,8 @@ class Readings(ServerTest):
         admin = Admin(server)
         until(lambda: admin.get("overview")["allowed"] == 18)
         series = admin.get("traffic", policy=["", "hourly", "slot"])["series"]
-        self.assertEqual([(sum(each["allowed"]), sum(each["refused"])) for each in series], [(18, 4), (13, 4), (0, 0)])
+        self.assertEqual([(sum(each["allowed"]), sum(each["refused"])) for each in series],
+                         [(18, 4), (13, 4), (0, 0)])
         keys = admin.get("keys")
         self.assertEqual([(key["attrs"], key["requests"], key["refused"]) for key in keys["hottest"]],
                          [({"user": "a"}, 14, 4), ({"user": "b"}, 3, 0)])
@@ -155,7 +156,8 @@ class Editing(ServerTest):
         old = admin.get("rules")
         for newer in RULES + "# newer\n", "policies: [half", RULES + "# caf\xe9\n":
             self.rules.write_bytes(newer.encode("latin-1"))
-            self.assert_problem(admin.call("rules", RULES.replace("10/h", "20/h"), version=old["version"]), 409, "file")
+            reply = admin.call("rules", RULES.replace("10/h", "20/h"), version=old["version"])
+            self.assert_problem(reply, 409, "file")
             self.assertEqual((self.rules.read_text("latin-1"), admin.size()), (newer, 10))
 
     def test_a_file_that_was_not_taken_is_reported_and_can_be_mended(self):
@@ -187,7 +189,8 @@ policies:
 
     def setUp(self):
         super().setUp()
-        self.server = self.serve("--store", "memory", rules=self.rules_text, env={"PRIVATE": "hunter5", "RATE": "10/h"})
+        self.server = self.serve("--store", "memory", rules=self.rules_text,
+                                 env={"PRIVATE": "hunter5", "RATE": "10/h"})
         self.admin = Admin(self.server)
 
     def test_they_are_neither_shown_nor_lost(self):
@@ -205,6 +208,7 @@ policies:
             ("${RATE}", "\\x24{PRIVATE}", "environment variable"),
             ('"${RATE}"', "*note", "environment variable"),
             ("per: user", "*note : user", "environment variable"),
+            ("per: user", "per: user, <<: {per: '${PRIVATE}'}", "environment variable"),
             ("per: user", "per: user, burst: many", "`weir check`"),
             ("${RATE}", "<hidden-2>", "cannot be moved"),
             ("http://<hidden-3>", "http://127.0.0.1:2/redis://<hidden-2>", "cannot be moved"),

@@ -4,6 +4,7 @@ import random
 from admin_harness import Admin, ask
 from browser import Browser
 from harness import RULES, ServerTest, until
+from redis_servers import Redis
 from selenium.webdriver import ActionChains, Keys
 
 POINTS = """const chart = Chart.getChart(document.querySelector(arguments[0] + ' canvas'));
@@ -57,7 +58,8 @@ class Dashboard(ServerTest):
 
         self.retype("huor", "h")
         self.browser.await_text("#outcome", "Valid.")
-        self.assertRegex("".join(self.browser.texts(".diff .removed, .diff .added")), "^ *3 - .*10/h.* 3 \\+ .*20/h")
+        self.assertRegex("".join(self.browser.texts(".diff .removed, .diff .added")),
+                         "^ *3 - .*10/h.* 3 \\+ .*20/h")
         self.browser.find("#save").click()
         self.browser.await_text("#outcome", "Saved.")
         self.assertEqual(self.admitted(server, 21), 20)
@@ -82,6 +84,23 @@ class Dashboard(ServerTest):
         self.browser.find("#save").click()
         self.browser.await_text("#outcome", "Saved.")
         self.assertEqual(self.rules.read_text(), RULES.replace("10/h", "20/h"))
+
+    def test_publishing_to_another_node(self):
+        store = Redis(self.addCleanup).url
+        servers = []
+        for name in "a", "<i>b</i>":
+            self.rules = self.write(f"{len(servers)}.yaml", f"store: {store}\nredis: {{timeout: 20s}}{RULES}")
+            servers.append(self.serve("--name", name))
+        self.show(servers[0], "rules")
+        self.retype("10/h", "20/h")
+        self.browser.find("#publish").click()
+        self.browser.find("dialog .primary").click()
+        self.browser.await_text("#outcome", "Published.")
+        self.browser.find("nav a[href='#/nodes']").click()
+        self.browser.await_text("#view", "were published by a")
+        until(lambda: self.browser.texts(".nodes .badge") == ["published"] * 2)
+        self.assertEqual(sorted(self.browser.texts(".nodes b")), ["<i>b</i>", "a"])
+        self.assertEqual(Admin(servers[1]).size(), 20)
 
     def test_a_key_that_is_markup_is_text_and_can_be_reset_and_paused(self):
         key = "<script>document.title='run'</script><img src=x>&a=%41+#"
@@ -114,7 +133,7 @@ class Dashboard(ServerTest):
         self.assertLess(self.browser.run("return Object.keys(Chart.instances).length"), 20)
         self.assertLessEqual(self.browser.run("return document.documentElement.scrollWidth"), 380)
         self.press("/", "T-499")
-        until(lambda: self.browser.texts("#tally, .policy h3") == ["1 of 500 policies", "tenant-499"])
+        until(lambda: self.browser.texts("#tally, .policy h3") == ["1 of 500", "tenant-499"])
         self.press(Keys.TAB, Keys.TAB, Keys.ENTER)
         self.browser.await_text("#details", "token_bucket: 9/h")
         self.assertEqual((self.browser.texts("h1"), self.browser.errors()), (["tenant-499"], []))
@@ -127,7 +146,10 @@ class Dashboard(ServerTest):
                                       arguments[0].map(([a, b]) => diff(a.join('\\n'), b.join('\\n'))))""", pairs)
 
         def common(a, b):
-            return a and b and (1 + common(a[1:], b[1:]) if a[0] == b[0] else max(common(a[1:], b), common(a, b[1:]))) or 0
+            if not a or not b:
+                return 0
+            return 1 + common(a[1:], b[1:]) if a[0] == b[0] else max(common(a[1:], b), common(a, b[1:]))
         for (old, new), lines in zip(pairs, diffs):
-            self.assertEqual([[line["text"] for line in lines if line["sign"] != sign] for sign in "+-"], [old, new])
+            self.assertEqual([[line["text"] for line in lines if line["sign"] != sign] for sign in "+-"],
+                             [old, new])
             self.assertEqual(sum(line["sign"] == " " for line in lines), common(old, new))

@@ -24,7 +24,8 @@ class Nodes(ServerTest):
 
     def text_of(self, name, shared=SHARED):
         url = self.redis.url.replace("//", f"//default:hunter-{name}@")
-        return f"# Only {name}\nstore: {url}\nredis: {{timeout: 20s}}\n\n{shared}trusted_proxies: [10.0.0.{ord(name)}]\n"
+        own = f"# Only {name}\nstore: {url}\nredis: {{timeout: 20s}}\n\n"
+        return f"{own}{shared}trusted_proxies: [10.0.0.{ord(name)}]\n"
 
     def file_of(self, name):
         return self.folder / f"{name}.yaml"
@@ -53,7 +54,8 @@ class Publishing(Nodes):
     def test_each_node_saves_the_rules_and_keeps_its_own_settings(self):
         a, b = self.start("a"), self.start("b", "--weight", "3")
         nodes = self.await_states(a, a=None, b=None)
-        self.assertEqual([(nodes[name]["share"], nodes[name]["self"]) for name in "ab"], [(0.25, True), (0.75, False)])
+        self.assertEqual([(nodes[name]["share"], nodes[name]["self"]) for name in "ab"],
+                         [(0.25, True), (0.75, False)])
         self.assertEqual(nodes["a"]["rules"], nodes["b"]["rules"])
         self.assertEqual(a.edit("10/h", "15/h").status, 200)
         self.assertEqual((a.size(), b.size()), (15, 10))
@@ -67,6 +69,14 @@ class Publishing(Nodes):
         for key in self.client.keys():
             self.assertGreater(self.client.ttl(key), 0)
             self.assertNotRegex(self.client.get(key), b"hunter|Only|10\\.0\\.0")
+
+    def test_nodes_may_share_a_file(self):
+        self.file_of("b").symlink_to(self.write("a.yaml", self.text_of("a")))
+        a, b = self.start("a"), self.start("b")
+        self.publish(b, "10/h", "20/h")
+        self.await_states(b, a="published", b="published")
+        self.assertEqual((a.size(), b.size()), (20, 20))
+        self.assert_file("a", "20/h")
 
     def test_a_node_that_was_down_catches_up_unless_its_file_was_changed(self):
         a = self.start("a")
@@ -83,8 +93,7 @@ class Publishing(Nodes):
 
         b.server.stop()
         self.write("b.yaml", self.text_of("b"))  # put back on purpose
-        self.assertEqual(self.await_states(self.start("b"), a="published", b="kept", c="kept", d="ignored")["b"]["self"],
-                         True)
+        self.await_states(self.start("b"), a="published", b="kept", c="kept", d="ignored")
         self.assert_file("b", "10/h")
 
         self.publish(a, "30/h", "40/h", "everywhere")

@@ -99,7 +99,8 @@ signIn.addEventListener('submit', event => {
 });
 addEventListener('keydown', event => {
   const search = document.querySelector('input[type=search]');
-  if (event.key !== '/' || document.activeElement?.matches('input, textarea') || !(search instanceof HTMLElement)) return;
+  const typing = document.activeElement?.matches('input, textarea');
+  if (event.key !== '/' || typing || !(search instanceof HTMLElement)) return;
   event.preventDefault();
   search.focus();
 });

@@ -36,7 +36,8 @@ function options(small) {
     plugins: {legend: {display: false}, tooltip},
     scales: {
       x: {type: 'linear', display: !small, max: 0, grid: {display: false, drawBorder: false},
-        ticks: {maxRotation: 0, align: 'inner', autoSkipPadding: 24, callback: (/** @type {number} */ x) => ago(-x)}},
+        ticks: {maxRotation: 0, align: 'inner', autoSkipPadding: 24,
+          callback: (/** @type {number} */ x) => ago(-x)}},
       y: {display: !small, min: 0, suggestedMax: 1, grid: {drawBorder: false, drawTicks: false},
         ticks: {maxTicksLimit: 5, padding: 8, callback: (/** @type {number} */ y) => count(y)}},
     },
@@ -49,7 +50,10 @@ export class TrafficChart {
     this.canvas = el('canvas', {role: 'img', 'aria-label': 'Allowed and refused requests a second'});
     box.append(this.canvas);
     Chart.defaults.font.family = token('font');
-    const datasets = ['Allowed', 'Refused'].map((label, index) => ({label, data: [], fill: true, order: -index}));
+    // No line along zero, where one colour would cover the other.
+    const segment = {borderColor: (/** @type {any} */ {p0, p1}) => p0.parsed.y + p1.parsed.y ? undefined : '#0000'};
+    const datasets = ['Allowed', 'Refused'].map((label, index) =>
+      ({label, data: [], fill: 'origin', order: -index, segment}));
     this.chart = new Chart(this.canvas, {type: 'line', data: {datasets}, options: options(small)});
   }
 
@@ -60,7 +64,6 @@ export class TrafficChart {
       const totals = series[name];
       Object.assign(this.chart.data.datasets[index], {
         data: totals.map((total, at) => ({x: (at + 1 - totals.length) * step, y: total / step})),
-        hidden: name === 'refused' && !totals.some(Boolean),
         borderColor: token(name),
         backgroundColor: `${token(name)}22`,
       });
@@ -85,7 +88,9 @@ export class TrafficChart {
  * @param {string} policy
  */
 export function trafficCard(policy) {
-  const box = el('div', {class: 'chart'});
+  const idle = el('p', {class: 'empty', hidden: true}, 'No requests in this time. Try ',
+    el('code', {}, `POST /v1/acquire/${policy || 'POLICY'}`), ' on the API’s port.');
+  const box = el('div', {class: 'chart'}, idle);
   const buttons = RANGES.map(seconds => el('button', {type: 'button', 'aria-pressed': `${seconds === range}`,
     onclick() {
       range = seconds;
@@ -97,11 +102,13 @@ export function trafficCard(policy) {
   return {
     element: el('section', {class: 'card stack tight', id: 'traffic'},
       el('div', {class: 'row'}, el('h2', {class: 'grow'}, 'Requests\u00a0a\u00a0second'),
-        el('span', {class: 'legend allowed small'}, 'Allowed'), el('span', {class: 'legend refused small'}, 'Refused'),
+        el('span', {class: 'legend allowed small'}, 'Allowed'),
+        el('span', {class: 'legend refused small'}, 'Refused'),
         el('div', {class: 'ranges', role: 'group', 'aria-label': 'Range of the charts'}, buttons)),
       box),
     async refresh() {
       const {step, series} = await fetchTraffic([policy]);
+      idle.hidden = [...series[0].allowed, ...series[0].refused].some(Boolean);
       if (box.isConnected) (chart ??= new TrafficChart(box, false)).draw(series[0], step);
     },
     close: () => chart?.close(),

@@ -47,7 +47,8 @@ export function diff(before, after) {
 /** @param {DiffLine[]} lines */
 export function diffView(lines) {
   /** @param {number} index */
-  const nearChange = index => lines.slice(Math.max(index - CONTEXT, 0), index + CONTEXT + 1).some(({sign}) => sign !== ' ');
+  const nearChange = index =>
+    lines.slice(Math.max(index - CONTEXT, 0), index + CONTEXT + 1).some(({sign}) => sign !== ' ');
   const shown = [...lines.keys()].filter(nearChange);
   const rows = shown.slice(0, MOST_SHOWN).map((index, place) => {
     const {sign, number, text} = lines[index];
@@ -58,5 +59,5 @@ export function diffView(lines) {
     ];
   });
   return el('div', {class: 'diff', tabindex: 0, role: 'group', 'aria-label': 'Changed lines'}, rows,
-    shown.length > MOST_SHOWN && el('p', {class: 'empty'}, `${shown.length - MOST_SHOWN} more lines are not shown.`));
+    shown.length > MOST_SHOWN && el('p', {class: 'empty'}, `${shown.length - MOST_SHOWN} more lines`));
 }

@@ -14,8 +14,8 @@ const keyCell = key => key.cut || Object.values(key.attrs).some(value => value.i
 
 /** @param {HotKey} key */
 const refusals = key => [
+  key.shadowed > 0 && el('span', {class: 'warning small shadowed'}, `shadow ${count(key.shadowed)}`),
   el('span', {class: key.refused ? 'refused' : 'muted'}, count(key.refused)),
-  key.shadowed > 0 && el('span', {class: 'warning small'}, ` +${count(key.shadowed)} shadow`),
 ];
 
 /** @param {string} policy empty for all @param {number} rows */
@@ -24,10 +24,11 @@ export function hotKeys(policy, rows) {
 
   /** @param {HotKey[]} keys @param {string} tone @param {(key: HotKey) => number} measure */
   const keyTable = (keys, tone, measure) => table(
-    ['Key', ...policy ? [] : ['Policy'], '#', '#Requests', '#Refused'],
+    [policy ? 'Key' : 'Key and policy', '#', '#Requests', '#Refused'],
     keys.slice(0, rows).map(key => [
-      keyCell(key), ...policy ? [] : [key.policy], bar(tone, measure(key), measure(keys[0])), count(key.requests),
-      refusals(key),
+      el('div', {class: 'row'}, el('span', {}, keyCell(key)),
+        !policy && el('span', {class: 'muted small'}, key.policy)),
+      bar(tone, measure(key), measure(keys[0])), count(key.requests), refusals(key),
     ]), 'keys');
 
   return {
@@ -38,7 +39,7 @@ export function hotKeys(policy, rows) {
       if (inUse(element)) return;
       fill(element,
         card('Hottest keys', 'last minute', hottest.length ? keyTable(hottest, 'allowed', key => key.requests)
-          : empty('No request has met a limit with ', el('code', {}, 'per'), '.')),
+          : empty('Keys appear as requests meet limits that have ', el('code', {}, 'per'), '.')),
         card('Most refused keys', 'last minute', refused.length
           ? keyTable(refused, 'refused', key => key.refused + key.shadowed) : empty('No key has been refused.')));
     },

@@ -12,8 +12,8 @@ const field = (label, input) => el('label', {class: 'field'}, label, input);
 /** @param {string} policy empty if none is chosen @param {Record<string, string>} asked @returns {View} */
 export function keysPage(policy, asked) {
   const known = el('datalist', {id: 'policy-names'});
-  const chosen = el('input', {value: policy, list: 'policy-names', required: true, autocomplete: 'off', id: 'policy',
-    oninput: () => dispatchEvent(new Event('refresh'))});
+  const chosen = el('input', {value: policy, list: 'policy-names', required: true, autocomplete: 'off',
+    id: 'policy', oninput: () => dispatchEvent(new Event('refresh'))});
   const fields = el('div', {class: 'row'});
   /** @type {{name: string | HTMLInputElement, input: HTMLInputElement}[]} */
   let attributes = [];

@@ -71,16 +71,18 @@ export function nodesPage() {
       if (latencies.push(store.latency) > 10) latencies.shift();
       fill(top, nodes ? redisFigures(store, latencies[0]) : [
         figure('Store', 'Memory', `up for ${duration(uptime * 1000)}`),
-        figure('Refused as full', count(store.refused_full), 'since the server started', store.refused_full > 0 && 'refused'),
+        figure('Refused as full', count(store.refused_full), 'since the server started',
+          store.refused_full > 0 && 'refused'),
       ], figure('Keys on this node', count(store.keys), bytes(store.bytes)));
       fill(list, nodes
-        ? card('Nodes on this Redis', store.connected ? 'a node keeps to its share of each limit while Redis is away'
-          : 'as last seen', nodeTable(nodes, true))
+        ? card('Nodes on this Redis',
+          store.connected ? 'a node keeps to its share of each limit while Redis is away' : 'as last seen',
+          nodeTable(nodes, true))
         : card('Nodes', '', empty('This node counts by itself. Give ', el('code', {}, 'store:'),
           ' a Redis URL to share its limits with others.')));
       publication.hidden = !latest;
-      fill(published, latest &&
-        ['The rules ', el('code', {}, latest.rules.slice(0, 8)), ` were published by ${latest.from}, ${date(latest.time)}.`]);
+      fill(published, latest && ['The rules ', el('code', {}, latest.rules.slice(0, 8)),
+        ` were published by ${latest.from}, ${date(latest.time)}.`]);
     },
   };
 }

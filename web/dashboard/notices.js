@@ -13,7 +13,8 @@ export function notices({store, reload_failed: reloadFailed, alerts}) {
     notice('refused', 'Alert:', [summary, el('span', {class: 'muted'}, ` (since ${date(started)}) `),
       policy && el('a', {href: policyLink(policy)}, 'Show')]));
   return [
-    down && notice('refused', 'Redis cannot be reached.', 'Each policy goes by its on_store_failure until it is back.'),
+    down && notice('refused', 'Redis cannot be reached.',
+      'Each policy goes by its on_store_failure until it is back.'),
     reloadFailed && notice('warning', 'The rules file was not taken,',
       ['so the rules before it are still in force. ', el('a', {href: '#/rules'}, 'See why')]),
     firing.length <= MOST_ALERTS ? firing : el('details', {class: 'notice refused'},

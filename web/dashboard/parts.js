@@ -35,7 +35,9 @@ export const trafficFigures = ({allowed, refused, waiters}, seconds, waitNote) =
 ];
 
 /** @type {Record<BreakerState, [tone: string, words: string]>} */
-export const BREAKER = {closed: ['allowed', 'closed'], open: ['refused', 'open'], half_open: ['warning', 'half open']};
+export const BREAKER = {
+  closed: ['allowed', 'closed'], open: ['refused', 'open'], half_open: ['warning', 'half open'],
+};
 
 /**
  * A heading that starts with # is over numbers.
@@ -44,7 +46,8 @@ export const BREAKER = {closed: ['allowed', 'closed'], open: ['refused', 'open']
 export function table(headings, rows, kind = '') {
   /** @param {number} column */
   const align = column => headings[column].startsWith('#') && 'number';
-  const head = headings.map((text, column) => el('th', {class: align(column), scope: 'col'}, text.replace('#', '')));
+  const head = headings.map((text, column) =>
+    el('th', {class: align(column), scope: 'col'}, text.replace('#', '')));
   const body = rows.map(cells => el('tr', {}, cells.map((cell, column) => el('td', {class: align(column)}, cell))));
   return el('div', {class: 'scroll'},
     el('table', {class: kind}, el('thead', {}, el('tr', {}, head)), el('tbody', {}, body)));

@@ -2,7 +2,7 @@
 
 import {TrafficChart, fetchTraffic} from './charts.js';
 import {el, fill, inUse} from './dom.js';
-import {count, exact, percent, plural, rate} from './format.js';
+import {count, exact, percent, rate} from './format.js';
 import {BREAKER, badge, empty, policyLink} from './parts.js';
 
 const MOST_CHARTS = 100;
@@ -20,13 +20,13 @@ const ORDERS = {
 /** @param {PolicySummary} policy @param {number} seconds */
 const summary = ({name, allowed, refused, waiters, breaker, adaptive, shadow}, seconds) => [
   el('div', {class: 'row'}, el('h3', {class: 'grow', title: name}, name),
-    breaker && badge(breaker === 'closed' ? 'muted' : BREAKER[breaker][0], `breaker ${BREAKER[breaker][1]}`),
-    waiters > 0 && badge('warning', `${count(waiters)} waiting`),
-    adaptive.map(limit => badge('muted', `${limit.limit} now ${count(limit.count)}`)),
-    shadow && badge('muted', 'shadow')),
+    waiters > 0 && badge('warning', `${count(waiters)} waiting`), shadow && badge('muted', 'shadow')),
   el('div', {class: 'row spread small muted'}, allowed + refused === 0 ? 'No requests in the last minute' : [
     el('span', {}, el('b', {class: 'allowed'}, rate(allowed, seconds)), ' allowed'),
     el('span', {}, el('b', {class: refused > 0 && 'refused'}, percent(refused, allowed + refused)), ' refused')]),
+  el('div', {class: 'row badges'},
+    breaker && badge(breaker === 'closed' ? 'muted' : BREAKER[breaker][0], `breaker ${BREAKER[breaker][1]}`),
+    adaptive.map(limit => badge('muted', `${limit.limit} now ${count(limit.count)}`))),
 ];
 
 class PolicyCard {
@@ -90,8 +90,9 @@ export function policyList() {
       if (grid.children[index] !== element) grid.insertBefore(element, grid.children[index] ?? null);
     });
     while (grid.children.length > listed.length) grid.lastChild?.remove();
-    fill(tally, wanted && `${exact(listed.length)} of `, plural(policies.length, 'policy', 'policies'));
-    fill(nothing, listed.length === 0 && empty(wanted ? 'No policy has that in its name.' : 'There are no policies.'));
+    fill(tally, wanted && `${exact(listed.length)} of `, exact(policies.length));
+    fill(nothing,
+      listed.length === 0 && empty(wanted ? 'No policy has that in its name.' : 'There are no policies.'));
   }
   search.oninput = order.onchange = arrange;
 

@@ -17,7 +17,8 @@ function limitRow(limit, policy) {
       limit.adaptive !== undefined && badge('allowed', `now ${exact(limit.adaptive)}${range}`),
       limit.shadow_refusals !== undefined && badge('warning', 'shadow'),
       limit.overrides ? badge('muted', plural(limit.overrides, 'override')) : ''),
-    limit.per?.length ? el('code', {}, limit.per.join(', ')) : el('span', {class: 'muted'}, limit.per && 'everyone'),
+    limit.per?.length ? el('code', {}, limit.per.join(', '))
+      : el('span', {class: 'muted'}, limit.per && 'everyone'),
     limit.shadow_refusals === undefined ? exact(refused)
       : el('span', {class: 'warning'}, `would refuse ${exact(limit.shadow_refusals)}`),
   ];
@@ -43,7 +44,8 @@ function details(policy) {
 
 /** @param {PolicyReport} policy */
 function breakerFigure({breaker, breaker_openings: openings}) {
-  return breaker && figure('Breaker', BREAKER[breaker][1], `opened ${plural(openings, 'time')}`, BREAKER[breaker][0]);
+  return breaker &&
+    figure('Breaker', BREAKER[breaker][1], `opened ${plural(openings, 'time')}`, BREAKER[breaker][0]);
 }
 
 /** @param {string} name @returns {View} */

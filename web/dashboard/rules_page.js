@@ -41,7 +41,8 @@ export class RulesPage {
   publishButton = el('button', {id: 'publish', onclick: () => this.publish()});
   saveButton = el('button', {id: 'save', class: 'primary', onclick: () => this.save('no')}, 'Save');
   editor = el('div', {class: 'stack', hidden: true, onkeydown: event => this.shortcut(event)},
-    el('div', {class: 'row'}, el('h1', {}, 'Rules'), this.file, this.discardButton, this.publishButton, this.saveButton),
+    el('div', {class: 'row'}, el('h1', {}, 'Rules'), this.file, this.discardButton, this.publishButton,
+      this.saveButton),
     el('div', {class: 'grid editing'}, this.box.element,
       el('div', {class: 'stack'}, this.conflict, this.outcome, this.changes, this.nodes)));
   element = el('div', {class: 'stack'}, this.about, this.editor);
@@ -108,7 +109,8 @@ export class RulesPage {
     } catch (error) {
       this.saving = false;
       const problem = Problem.from(error);
-      await this.fail(problem.status === 0 || problem.status >= 500 ? 'That did not finish.' : 'Not saved.', problem);
+      await this.fail(problem.status === 0 || problem.status >= 500 ? 'That did not finish.' : 'Not saved.',
+        problem);
     }
     this.showChanges();
     this.showControls();
@@ -183,7 +185,8 @@ export class RulesPage {
   showChanges() {
     const lines = diff(this.base?.text ?? '', this.newer?.text ?? this.box.text);
     const [added, removed] = ['+', '-'].map(sign => lines.filter(line => line.sign === sign).length);
-    fill(this.changes, added + removed === 0 ? card('Changes', '', empty('None yet. Edit the text to see them here.'))
+    fill(this.changes, added + removed === 0
+      ? card('Changes', '', empty('None yet. Edit the text to see them here.'))
       : card(this.newer ? 'Changed in the file' : 'Changes', `${plural(added, 'line')} added, ${removed} removed`,
         diffView(lines)));
   }

@@ -21,7 +21,8 @@ function row(limit) {
     return [name, el('span', {class: 'muted'}, why), '', '', '', '', ''];
   }
   const {remaining = 0, allowed} = limit.standing;
-  const override = limit.override !== undefined && badge('muted', limit.variant ?? `override ${limit.override + 1}`);
+  const override = limit.override !== undefined &&
+    badge('muted', limit.variant ?? `override ${limit.override + 1}`);
   return [
     name,
     Object.keys(limit.key).length ? keyText(limit.key) : el('span', {class: 'muted'}, 'everyone'),
@@ -30,7 +31,7 @@ function row(limit) {
     `${exact(remaining)} of ${exact(limit.size ?? 0)}`,
     answerBadge(limit.standing),
     ['Reset', 'Pause'].map(action => el('button',
-      {type: 'button', name: action.toLowerCase(), value: limit.name, 'aria-label': `${action} ${limit.name}`}, action)),
+      {name: action.toLowerCase(), value: limit.name, 'aria-label': `${action} ${limit.name}`}, action)),
   ];
 }
 
@@ -56,14 +57,17 @@ export function standing(policy, attrs) {
     const length = el('input', {value: '5min', required: true});
     const who = Object.keys(key).length ? keyText(key) : el('b', {}, 'everyone');
     const sure = await (action === 'reset'
-      ? confirmed(`Reset “${name}”?`, 'Reset', el('p', {}, 'This forgets what ', who, ' has used, and lifts a pause.'))
-      : confirmed(`Pause “${name}”?`, 'Pause', el('p', {}, 'This refuses ', who, ' until the time is up, or a reset.'),
+      ? confirmed(`Reset “${name}”?`, 'Reset',
+        el('p', {}, 'This forgets what ', who, ' has used, and lifts a pause.'))
+      : confirmed(`Pause “${name}”?`, 'Pause',
+        el('p', {}, 'This refuses ', who, ' until the time is up, or a reset.'),
         el('label', {class: 'field'}, 'For', length)));
     if (!sure) return;
     try {
       const body = {attrs: key, limit: name, for: action === 'pause' ? length.value : undefined};
       const {ok} = await call(`${action}/${path}`, {}, JSON.stringify(body));
-      fill(outcome, ok ? notice('allowed', 'Done.', [`“${name}” is ${action === 'reset' ? 'reset' : 'paused'} for `, who])
+      const done = `“${name}” is ${action === 'reset' ? 'reset' : 'paused'} for `;
+      fill(outcome, ok ? notice('allowed', 'Done.', [done, who])
         : notice('warning', 'Nothing changed.', 'These attributes select no key.'));
       dispatchEvent(new Event('refresh'));
     } catch (error) {

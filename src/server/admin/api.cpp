@@ -169,9 +169,10 @@ std::string Api::act_on_key(wire::Op op, const wire::Call& call) const {
   Engine& engine = sources_.engine;
   const bool ok =
       op == wire::Op::reset ? engine.reset(call.selection()) : engine.pause(call.selection(), call.length);
-  if (ok)
-    log::write({"admin_change"}, "the admin API " + std::string(op == wire::Op::reset ? "reset" : "paused") +
-                                     " a key of " + detail::quote(call.request.policy));
+  if (ok) {
+    log::write({"admin_change"}, "the admin API acted on a key",
+               {{"op", to_string(op)}, {"policy", call.request.policy}});
+  }
   wire::append_ok(json, ok);
   return json;
 }

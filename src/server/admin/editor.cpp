@@ -82,7 +82,7 @@ Editor::View Editor::view() {
 std::vector<std::string> Editor::validate(const Base& base, std::string_view edited, std::string& bytes) const {
   const std::string text = editable_text(edited);
   const Document document(text, Dialect::foreign);
-  check_edit(base.document->root(), document.root());
+  check_edit(base.document->root(), document);
   const std::string restored = base.secrets.restore(text);
   check_hidden(Document(Secrets(restored).shown(), Dialect::foreign).root());
   bytes = text == base.secrets.shown() ? base.bytes : lines_like(base.bytes, restored);
@@ -116,7 +116,10 @@ Editor::View Editor::save(std::string_view version, std::string_view edited, boo
 void Editor::take(std::string_view shared, const std::function<bool(const std::string&)>& wanted) {
   const std::lock_guard lock(mutex_);
   const Base base = load();
-  if (!wanted(rules_id(shared_part(base.secrets.shown())))) return;
+  const std::string id = rules_id(shared_part(base.secrets.shown()));
+  // A server that shares the file may have saved them, and the watcher is yet to notice.
+  if (id == rules_id(shared)) return put_in_force(base.bytes);
+  if (!wanted(id)) return;
   const std::string merged = with_shared_part(base.secrets.shown(), editable_text(shared));
   check_publication(base.document->root(), Document(merged, Dialect::foreign).root());
   std::string bytes;
@@ -127,17 +130,24 @@ void Editor::take(std::string_view shared, const std::function<bool(const std::s
 void Editor::commit(const Base& base, const std::string& bytes, bool even_unsaved) {
   bool saved = true;
   try {
-    if (bytes != base.on_disk) replace_file(rules_->file(), base.on_disk, bytes);
+    if (bytes != base.on_disk) {
+      replace_file(rules_->file(), base.on_disk, bytes);
+      log::write({"rules_saved"}, "saved new rules to " + file());
+    }
   } catch (const Refusal& refusal) {
     if (!even_unsaved || refusal.status() == Status::conflict) throw;
-    log::warn(std::string("the published rules are kept only in memory, because ") + refusal.what());
+    log::write({"rules_unsaved", log::Level::warning},
+               std::string("the published rules are kept only in memory, because ") + refusal.what());
     saved = false;
   }
-  if ((bytes != *rules_->text() || rules_->last_reload_failed()) && !impose_(bytes)) {
-    throw Refusal(Status::internal_error, "the rules did not take effect; the server's log says why");
-  }
+  put_in_force(bytes);
   unsaved_ = saved ? nullptr : rules_->text();
   file_under_unsaved_ = saved ? "" : base.on_disk;
+}
+
+void Editor::put_in_force(const std::string& bytes) {
+  if ((bytes == *rules_->text() && !rules_->last_reload_failed()) || impose_(bytes)) return;
+  throw Refusal(Status::internal_error, "the rules did not take effect; the server's log says why");
 }
 
 Editor::Running Editor::running() {

@@ -50,6 +50,7 @@ class Editor {
   [[nodiscard]] std::vector<std::string> validate(const Base& base, std::string_view edited,
                                                   std::string& bytes) const;
   void commit(const Base& base, const std::string& bytes, bool even_unsaved);
+  void put_in_force(const std::string& bytes);
   [[nodiscard]] View view_of(const Base& base) const;
 
   const RulesWatcher* rules_;

@@ -93,10 +93,10 @@ void Fleet::consider(const Publication& publication, const std::stop_token& stop
   const bool taken_before = post("taken", {}, stop)[file_id_] == publication.stamp;
   const std::string about = "the rules published by " + detail::quote(publication.from);
   const auto wanted = [&](const std::string& id) {
-    if (id == rules_id(publication.rules)) return false;
     const bool replaced = !taken_before && has_id(publication.replaces, id);
-    log::info(replaced ? "taking " + about
-                       : "keeping this server's own rules, which are not those that " + about + " replace");
+    log::write({replaced ? "publication_taken" : "publication_left"},
+               replaced ? "taking " + about
+                        : "keeping this server's own rules, which are not those that " + about + " replace");
     return replaced;
   };
   try {
@@ -107,7 +107,9 @@ void Fleet::consider(const Publication& publication, const std::stop_token& stop
   } catch (const std::exception& error) {
     draft_.refusal = error.what();
   }
-  if (!draft_.refusal.empty()) log::error(about + " are refused, so the old rules stay: " + draft_.refusal);
+  if (draft_.refusal.empty()) return;
+  log::write({"publication_refused", log::Level::error},
+             about + " are refused, so the old rules stay: " + draft_.refusal);
 }
 
 std::string Fleet::state_of(const Editor::Running& running) const {
@@ -134,7 +136,7 @@ void Fleet::publish(std::string_view text, bool everywhere, const std::stop_toke
   }
   post("published", {"rules", next.text(), publication_life}, stop);
   post("stamp", {"stamp", next.stamp, publication_life}, stop);
-  log::info("published the rules " + rules_id(next.rules));
+  log::write({"published"}, "published the rules " + rules_id(next.rules));
   refresh(stop);
 }
 
@@ -142,7 +144,7 @@ void Fleet::withdraw(const std::stop_token& stop) {
   const std::lock_guard lock(working_);
   post("stamp", {.name = "stamp"}, stop);
   post("published", {.name = "rules"}, stop);
-  log::info("withdrew the published rules");
+  log::write({"withdrawn"}, "withdrew the published rules");
   refresh(stop);
 }
 

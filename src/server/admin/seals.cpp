@@ -18,7 +18,7 @@ using rules::Value;
 /// A key or a value, and where it is.
 struct Scalar {
   const Value& node;
-  std::string_view path;  ///< each key that leads to it, after a NUL; a list's is empty
+  std::string_view path;  ///< each key that leads to it, after a NUL; a list's is empty. For a key, "key"
   int key_line;
 };
 using ScalarVisitor = std::function<void(const Scalar&)>;
@@ -27,7 +27,7 @@ void walk(const Value& node, std::string& path, int key_line, const ScalarVisito
   if (node.kind == Value::Kind::text) visit({node, path, key_line});
   const std::size_t length = path.size();
   for (const auto& [key, value] : node.children) {
-    if (key != nullptr) visit({*key, path, key->line});
+    if (key != nullptr) visit({*key, "key", key->line});
     (path += '\0') += key == nullptr ? "" : key->text;
     walk(*value, path, key == nullptr ? key_line : key->line, visit);
     path.resize(length);
@@ -125,17 +125,26 @@ void check_hidden(const Value& root) {
   });
 }
 
-void check_edit(const Value& before, const Value& after) {
+void check_edit(const Value& before, const rules::Document& after) {
   std::set<std::pair<std::string, std::string>> known;
   each_scalar(before, [&](const Scalar& scalar) {
     if (!why_sealed(scalar).empty()) known.emplace(scalar.path, scalar.node.text);
   });
-  each_scalar(after, [&](const Scalar& scalar) {
+  std::set<const Value*> kept;
+  each_scalar(after.root(), [&](const Scalar& scalar) {
     const std::string_view cause = why_sealed(scalar);
-    if (cause.empty() || known.contains({std::string(scalar.path), scalar.node.text})) return;
-    throw Fault(std::max(scalar.key_line, scalar.node.line), std::string(cause));
+    if (cause.empty()) return;
+    if (!known.contains({std::string(scalar.path), scalar.node.text})) {
+      throw Fault(std::max(scalar.key_line, scalar.node.line), std::string(cause));
+    }
+    kept.insert(&scalar.node);
   });
-  check_webhook(before, after);
+  // What a merge key loses to the map's own entry is not in the tree, but its variables are looked up.
+  for (const Value& node : after.nodes()) {
+    const std::string_view cause = why_sealed({node, {}, node.line});
+    if (!cause.empty() && !kept.contains(&node)) throw Fault(node.line, std::string(cause));
+  }
+  check_webhook(before, after.root());
 }
 
 void check_publication(const Value& before, const Value& after) {

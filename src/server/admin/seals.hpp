@@ -17,7 +17,7 @@ void check_hidden(const rules::Value& root);
 
 /// A value that has a variable or a hidden part, or names a file, must be in `before` under the same keys. Moved,
 /// it could be read from a message or sent to another host.
-void check_edit(const rules::Value& before, const rules::Value& after);
+void check_edit(const rules::Value& before, const rules::Document& after);
 
 /// Whoever can write to Redis must not be able to send traffic elsewhere, or to have headers counted there.
 void check_publication(const rules::Value& before, const rules::Value& after);
