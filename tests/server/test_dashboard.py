@@ -69,6 +69,8 @@ class Dashboard(ServerTest):
     def test_an_edit_outlasts_a_newer_file_and_a_new_token(self):
         server = self.show(self.serve(), "rules")
         self.retype("10/h", "20/h")
+        self.write("rules.yaml", "policies: [half")
+        self.browser.await_text("#trouble", "must be mended on disk")
         self.write("rules.yaml", RULES + "# <b>newer</b>\n")
         self.browser.find("#save").click()
         self.browser.await_text("#conflict", "The file has changed")

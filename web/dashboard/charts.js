@@ -36,8 +36,7 @@ function options(small) {
     plugins: {legend: {display: false}, tooltip},
     scales: {
       x: {type: 'linear', display: !small, max: 0, grid: {display: false, drawBorder: false},
-        ticks: {maxRotation: 0, align: 'inner', autoSkipPadding: 24,
-          callback: (/** @type {number} */ x) => ago(-x)}},
+        ticks: {maxRotation: 0, autoSkipPadding: 24, callback: (/** @type {number} */ x) => ago(-x)}},
       y: {display: !small, min: 0, suggestedMax: 1, grid: {drawBorder: false, drawTicks: false},
         ticks: {maxTicksLimit: 5, padding: 8, callback: (/** @type {number} */ y) => count(y)}},
     },

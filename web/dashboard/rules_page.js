@@ -32,6 +32,7 @@ export class RulesPage {
 
   box = new CodeBox(() => this.edited());
   file = el('code', {class: 'muted grow key'});
+  trouble = el('div', {id: 'trouble'});
   about = el('div');
   outcome = el('div', {class: 'stack tight', role: 'status', id: 'outcome'});
   conflict = el('div', {id: 'conflict'});
@@ -45,7 +46,7 @@ export class RulesPage {
       this.saveButton),
     el('div', {class: 'grid editing'}, this.box.element,
       el('div', {class: 'stack'}, this.conflict, this.outcome, this.changes, this.nodes)));
-  element = el('div', {class: 'stack'}, this.about, this.editor);
+  element = el('div', {class: 'stack'}, this.trouble, this.about, this.editor);
 
   constructor() {
     addEventListener('beforeunload', event => this.dirty && event.preventDefault());
@@ -61,8 +62,11 @@ export class RulesPage {
 
   async load() {
     const turn = this.turn;
-    const rules = await call('rules');
+    const rules = await call('rules').catch(Problem.from);
     this.loadedAt = performance.now();
+    const failed = rules instanceof Problem;
+    fill(this.trouble, failed && notice('warning', 'The rules cannot be loaded:', rules.message));
+    if (failed) return;
     if (turn !== this.turn || this.saving) return;
     const changed = rules.version !== (this.newer ?? this.base)?.version;
     if (!this.dirty || rules.text === this.box.text) this.box.text = rules.text;
@@ -150,7 +154,7 @@ export class RulesPage {
   async fail(headline, {status, line, message}) {
     const link = line ? [el('a', {href: '#/rules', onclick: () => this.box.goTo(line)}, `Line ${line}`), ': '] : '';
     this.say(line ?? 0, notice('refused', headline, [link, message]));
-    if (status === 409) await this.load().catch(Problem.from);
+    if (status === 409) await this.load();
   }
 
   /** @param {number} line @param {Child[]} notices */
