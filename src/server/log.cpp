@@ -42,7 +42,10 @@ std::string sentence(std::string_view text) {
   const std::string escaped = in_quotes(text);
   std::string plain;
   for (std::size_t i = 1; i + 1 < escaped.size(); ++i) {
-    if (escaped[i] == '\\' && escaped[++i] != '"' && escaped[i] != '\\') plain += '\\';
+    if (escaped[i] == '\\') {
+      ++i;
+      if (escaped[i] == 'u') plain += '\\';
+    }
     plain += escaped[i];
   }
   return plain;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/request_checks.hpp"
+
 namespace weir::server::admin {
 namespace {
 
@@ -11,11 +13,6 @@ constexpr std::size_t largest_table = 1024;
 
 std::uint64_t score(const HotKeys::Counts& counts, HotKeys::Measure measure) {
   return measure == HotKeys::Measure::requests ? counts.requests : counts.refused + counts.shadowed;
-}
-
-const Attribute* find_attribute(const Attributes& attrs, std::string_view name) {
-  const auto* found = std::ranges::find(attrs, name, &Attribute::name);
-  return found == attrs.end() ? nullptr : found;
 }
 
 }  // namespace
@@ -59,7 +56,7 @@ void HotKeys::note(const Request& request, const Decision& decision, std::uint64
 HotKeys::Entry* HotKeys::entry_for(Table& table, std::size_t per, const Attributes& attrs) const {
   std::size_t hash = per;
   for (const std::string& name : table.pers[per]) {
-    const Attribute* attribute = find_attribute(attrs, name);
+    const Attribute* attribute = detail::find_attribute(attrs, name);
     if (attribute == nullptr) return nullptr;
     hash = hash * 1'000'003 + std::hash<std::string_view>{}(attribute->value);
   }
@@ -70,7 +67,7 @@ HotKeys::Entry* HotKeys::entry_for(Table& table, std::size_t per, const Attribut
   entry.per = per;
   std::size_t room = longest_key;
   for (const std::string& name : table.pers[per]) {
-    const std::string_view value = find_attribute(attrs, name)->value;
+    const std::string_view value = detail::find_attribute(attrs, name)->value;
     entry.cut = entry.cut || value.size() > room;
     room -= entry.values.emplace_back(value.substr(0, room)).size();
   }
