@@ -45,7 +45,7 @@ std::vector<Scenario> back_ends(std::initializer_list<int> sizes, int nodes) {
         const std::size_t number = all.size();
         // At most 100,000 calls a second, which keeps the run short.
         const double latency = std::max(latencies.at(number % latencies.size()), workers / 1e5);
-        const Scenario back_end{workers, latency, spread, {}, kind >= 2, nodes, number};
+        const Scenario back_end{workers, latency, spread, {}, kind >= 2, nodes, 500 + number};
         all.push_back(with_every_change(back_end, 10'000.0 * nodes, kind % 2 == 1));
       }
     }

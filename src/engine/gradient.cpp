@@ -10,7 +10,7 @@
 namespace weir::detail {
 namespace {
 
-constexpr double tolerance = 1.5;  // the latency to aim for, in baselines
+constexpr double leeway = 1.5;  // the latency to aim for, in baselines
 constexpr double steepest_cut = 0.5;
 constexpr double steepest_rise = 1.5;
 constexpr double outlier = 3;  // a latency counts as at most this many means
@@ -83,7 +83,7 @@ bool Gradient::round_is_over(Micros now) const {
   if (seen.count >= most_calls || seen.error() <= precision) return true;
   // What is far from the aim is plain without that precision.
   if (probing_) return in_doubt_ && seen.mean() * (1 + (2 * seen.error())) < real_fall * last_.latency;
-  return baseline_ > 0 && std::abs(std::log(seen.mean() / (tolerance * baseline_))) > 3 * seen.error();
+  return baseline_ > 0 && std::abs(std::log(seen.mean() / (leeway * baseline_))) > 3 * seen.error();
 }
 
 void Gradient::end_round(Micros now) {
@@ -111,7 +111,7 @@ void Gradient::follow(Micros now) {
     baseline_ = last_.latency;
     in_doubt_ = true;
   }
-  const double gradient = tolerance * baseline_ / last_.latency;
+  const double gradient = leeway * baseline_ / last_.latency;
   double aim = aim_from(last_);
   const bool calm = gradient >= 1 || (gradient > 0.75 && aim > limit_);
   if (calm && !just_risen_) calm_limit_ = limit_;
@@ -136,12 +136,13 @@ void Gradient::follow(Micros now) {
 
 /// The allowance on top lets a small limit grow, and keeps one node from being crowded out by the others.
 double Gradient::aim_from(const Reading& reading) const {
-  const double gradient = tolerance * baseline_ * (1 + reading.error) / reading.latency;
+  const double gradient = leeway * baseline_ * (1 + reading.error) / reading.latency;
   return (reading.peak * std::clamp(gradient, steepest_cut, steepest_rise)) + (std::sqrt(reading.peak) / 4) + 0.5;
 }
 
 void Gradient::plan_probe(Micros now) {
-  const bool urgent = in_doubt_ || (!just_risen_ && limit_ > 1.8 * probed_limit_);
+  const bool shrunk = limit_ < 0.45 * probed_limit_ || limit() == span_.floor;
+  const bool urgent = in_doubt_ || shrunk || (!just_risen_ && limit_ > 1.8 * probed_limit_);
   const auto period =
       static_cast<Micros>(std::bit_ceil(static_cast<std::uint64_t>(pace_ * (urgent ? 1 : rounds_between_probes))));
   next_probe_ = ((now / period) + 1) * period;
@@ -157,12 +158,16 @@ void Gradient::end_probe(Micros now, const Reading& before) {
   const double change = last_.latency / baseline_;
   const double fall = last_.latency / before.latency;
   const bool suspect = in_doubt_ || change * agreement <= 1 || (change < 0.95 && fall < 0.6);
-  if (suspect && fall < real_fall && last_.full && limit() > span_.floor) {
+  // A back end goes on with calls that have timed out, so it is slow to show a cut.
+  const bool timeouts = round_.failed.mean() > 2 * round_.ok.mean();
+  const bool queue_left = (suspect && fall < real_fall) || (timeouts && fall < 1);
+  if (queue_left && last_.full && limit() > span_.floor) {
     in_doubt_ = true;
     return begin_probe(now);
   }
   just_risen_ = change >= agreement;
-  if (just_risen_ && !in_doubt_ && before.peak > 0.7 * calm_limit_) {  // so little is lost by waiting
+  const bool can_wait = before.peak > std::max(0.7 * calm_limit_, 2.0);  // the limit has not suffered
+  if (just_risen_ && !in_doubt_ && can_wait) {
     baseline_ *= most_creep;
   } else {
     baseline_ = just_risen_ || change * agreement <= 1 ? last_.latency : (baseline_ + last_.latency) / 2;

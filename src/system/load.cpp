@@ -63,7 +63,7 @@ std::vector<std::string> cgroup_directories(const std::string& root, const std::
     if (controller.empty() ? type != "cgroup2" : type != "cgroup" || !lists(options, controller)) continue;
 
     // A container may be shown only its own part of the tree.
-    if (top != "/") path = path.starts_with(top + "/") ? path.substr(top.size()) : "";
+    if (top != "/") path.erase(0, path.starts_with(top + "/") ? top.size() : path.size());
     std::vector<std::string> directories{root + mount_point};
     for (; path.size() > 1 && path.front() == '/'; path.resize(path.rfind('/'))) {
       directories.push_back(directories.front() + path);
