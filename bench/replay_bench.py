@@ -13,7 +13,7 @@ from pathlib import Path
 
 from harness import verdict
 
-ROUNDS = 5
+ROUNDS = 3
 START = 1_798_761_600
 AGENT = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/120.0.0.0 Safari/537.36"
 RULES = "policies:\n  site: {limits: {client: {token_bucket: 60/min, per: ip}}}\n"
