@@ -120,6 +120,11 @@ std::vector<const Match*> matches_in(const Policy& policy) {
   return matches;
 }
 
+bool paces(const Limit& limit) {
+  const auto leaks = [](const Algorithm& algorithm) { return algorithm.kind() == Algorithm::Kind::leaky_bucket; };
+  return leaks(limit.algorithm) || std::ranges::any_of(limit.overrides, leaks, &Override::algorithm);
+}
+
 /// Gives the route what its policy looks at.
 void bind(const Field& field, const Policy& policy, const Sources& sources, Route& route) {
   const auto supplied = [&](const std::string& name) { return sources.contains(name); };
@@ -128,6 +133,7 @@ void bind(const Field& field, const Policy& policy, const Sources& sources, Rout
     return std::ranges::all_of(limit.when, supplied, &Match::attribute);
   };
   route.needs_release = detail::needs_release(policy, can_apply);
+  route.paced = std::ranges::any_of(policy.limits, paces);
   for (const Limit& limit : policy.limits) {
     if (!can_apply(limit)) continue;
     const bool insists = limit.if_missing == IfMissing::error && !limit.shadow;

@@ -13,6 +13,7 @@
 #include <thread>
 #include <utility>
 
+#include "redis/client/socket.hpp"
 #include "server/connection.hpp"
 #include "server/failure.hpp"
 #include "server/log.hpp"
@@ -130,13 +131,6 @@ class Seats {
 /// Telling a client that there are too many connections takes a connection.
 std::size_t spare_seats(std::size_t max_connections) { return std::max<std::size_t>(max_connections / 8, 4); }
 
-/// Loopback has nothing to pace, and a default such as BBR spends time on every packet. Connections inherit the
-/// choice from their listener. If the system forbids it, the default stays.
-void skip_pacing(int listener) {
-  constexpr std::string_view plainest = "reno";
-  setsockopt(listener, IPPROTO_TCP, TCP_CONGESTION, plainest.data(), plainest.size());
-}
-
 /// A connection that may be silent for ever must still end some minutes after its peer vanishes. This too is
 /// inherited.
 void probe_silent_peers(int listener) {
@@ -163,7 +157,7 @@ class Listener {
       const tcp::endpoint endpoint(asio::ip::make_address(spec_.address.ip), spec_.address.port);
       acceptor_.open(endpoint.protocol());
       acceptor_.set_option(tcp::acceptor::reuse_address(true));
-      if (spec_.address.is_loopback()) skip_pacing(acceptor_.native_handle());
+      if (spec_.address.is_loopback()) redis::transport::skip_pacing(acceptor_.native_handle());
       probe_silent_peers(acceptor_.native_handle());
       acceptor_.bind(endpoint);
       acceptor_.listen();

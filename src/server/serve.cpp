@@ -150,7 +150,8 @@ class Server {
     }
     if (gateway_) {
       add(*gateway_, options_->max_connections,
-          gateway::sessions(engine_, rules_.routes(), gateway::thread_pool, options_->timeouts.client));
+          gateway::sessions(engine_, rules_.routes(), gateway::thread_pool,
+                            {options_->timeouts.client, storage_.redis().has_value()}));
       specs.back().timeouts.drain = options_->drain;
       specs.back().sockets_each = 2;
     }

@@ -87,7 +87,7 @@ routes:
     const auto channels = std::make_shared<ScriptedChannels>();
     {
       testing::Conversation conversation(
-          sessions(engine, routes, [&](server::Link& /*link*/) { return channels; }, forever));
+          sessions(engine, routes, [&](server::Link& /*link*/) { return channels; }, {forever, piece == size + 1}));
       conversation.say(requests, piece);
       while (!channels->lent.empty() && channels->lent.back().play(answers, piece)) conversation.say({});
     }

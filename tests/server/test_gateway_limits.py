@@ -35,6 +35,12 @@ class Slots(GatewayTest):
             self.assertEqual(call.rest(), b"")
             self.assertEqual(self.carry(get("/next"))[0].target, "/next")
 
+    def test_a_leaky_buckets_delay_is_sat_out(self):
+        self.start("policy: drip", policies="  drip: {limits: {x: {leaky_bucket: 10/s, queue: 5}}}")
+        began = time.monotonic()
+        self.assertEqual([self.carry(get())[1].status for _ in range(3)], [200] * 3)
+        self.assertGreater(time.monotonic() - began, 0.19)
+
     def test_urgent_calls_go_first(self):
         self.start("policy: slot, wait: 1h, outbound: true, priority: header.x-priority")
         self.send(get())

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <future>
 #include <memory>
+#include <string_view>
 
 namespace weir::redis::transport {
 namespace {
@@ -27,6 +28,13 @@ Endpoint endpoint_of(const void* address, socklen_t size) {
   Endpoint endpoint{{}, size};
   std::memcpy(&endpoint.address, address, size);
   return endpoint;
+}
+
+bool is_loopback(const sockaddr_storage& address) {
+  if (address.ss_family == AF_INET)
+    return ntohl(reinterpret_cast<const sockaddr_in&>(address).sin_addr.s_addr) >> 24U == 127;
+  return address.ss_family == AF_INET6 &&
+         IN6_IS_ADDR_LOOPBACK(&reinterpret_cast<const sockaddr_in6&>(address).sin6_addr);
 }
 
 Lookup look_up_now(const Address& address, int flags) {
@@ -70,12 +78,18 @@ Descriptor connect_to(const Endpoint& endpoint, const Patience& patience) {
 
 std::vector<Endpoint> look_up(const Address& address) { return look_up_now(address, 0).take(); }
 
+void skip_pacing(int socket) {
+  constexpr std::string_view plainest = "reno";
+  ::setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, plainest.data(), plainest.size());
+}
+
 Descriptor start_connecting(const Endpoint& endpoint) {
   const int family = endpoint.address.ss_family;
   Descriptor socket(::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (socket.get() < 0) throw_system_error(errno);
   const int on = 1;
   if (family != AF_UNIX) ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  if (is_loopback(endpoint.address)) skip_pacing(socket.get());
   const auto* peer = reinterpret_cast<const sockaddr*>(&endpoint.address);
   if (::connect(socket.get(), peer, endpoint.size) != 0 && errno != EINPROGRESS) throw_system_error(errno);
   return socket;

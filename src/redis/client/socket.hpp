@@ -17,6 +17,10 @@ struct Endpoint {
 /// Never empty. It blocks for as long as the name service takes. Throws Broken.
 std::vector<Endpoint> look_up(const Address& address);
 
+/// Loopback has nothing to pace, and a default such as BBR spends time on every packet. Connections inherit the
+/// choice from their listener. If the system forbids it, the default stays.
+void skip_pacing(int socket);
+
 /// A socket that never blocks, and becomes writable when it has connected or failed to. Throws Broken.
 Descriptor start_connecting(const Endpoint& endpoint);
 /// For such a socket once it is writable. Throws Broken.

@@ -15,12 +15,13 @@ using http::Status;
 class GatewaySession final : public Session, private Exchange::Owner {
  public:
   GatewaySession(Link& link, Engine& engine, const LiveRoutes& routes, std::shared_ptr<Channels> channels,
-                 Duration client_timeout)
+                 Settings settings)
       : link_(&link),
         routes_(routes),
         intake_({link.peer(), link.encrypted()}),
-        pass_(engine, link.scheduler(), [this](const std::exception_ptr& error) { on_answered(error); }),
-        exchange_(*this, {link, request_, intake_, pass_}, std::move(channels), client_timeout) {}
+        pass_(engine, settings.shared_store, link.scheduler(),
+              [this](const std::exception_ptr& error) { on_answered(error); }),
+        exchange_(*this, {link, request_, intake_, pass_}, std::move(channels), settings.client_timeout) {}
 
   std::size_t consume(std::string_view input) override {
     // Some clients end a body with a line break that its length does not count. It starts no request.
@@ -112,7 +113,7 @@ class GatewaySession final : public Session, private Exchange::Owner {
       std::optional<routes::Routed> routed = intake_.route(request_.head(), routes_.current());
       if (!routed) return on_failed(Status::not_found, "no route with an upstream matches this request");
       reader_patience_ = routed->route->forwarding->timeouts.idle;
-      if (pass_.ask(std::move(*routed))) forward(pass_.route().forwarding->upstream);
+      if (pass_.ask(std::move(*routed))) follow_answer();
     } catch (const BadRequest& error) {
       reject(error);
     }
@@ -121,11 +122,16 @@ class GatewaySession final : public Session, private Exchange::Owner {
   void on_answered(const std::exception_ptr& error) {
     try {
       if (error) std::rethrow_exception(error);
-      pass_.granted() ? forward(pass_.route().forwarding->upstream) : fall_back();
+      follow_answer();
     } catch (const std::exception& cause) {
       reject(cause);
     }
     link_->proceed();
+  }
+
+  void follow_answer() {
+    const routes::Route& route = pass_.route();
+    route.policy.empty() || pass_.granted() ? forward(route.forwarding->upstream) : fall_back();
   }
 
   void forward(const routes::Upstream& upstream) {
@@ -207,9 +213,9 @@ class GatewaySession final : public Session, private Exchange::Owner {
 
 }  // namespace
 
-SessionFactory sessions(Engine& engine, const LiveRoutes& routes, ChannelSource channels, Duration client_timeout) {
-  return [&engine, &routes, channels = std::move(channels), client_timeout](Link& link) {
-    return std::make_unique<GatewaySession>(link, engine, routes, channels(link), client_timeout);
+SessionFactory sessions(Engine& engine, const LiveRoutes& routes, ChannelSource channels, Settings settings) {
+  return [&engine, &routes, channels = std::move(channels), settings](Link& link) {
+    return std::make_unique<GatewaySession>(link, engine, routes, channels(link), settings);
   };
 }
 

@@ -7,7 +7,12 @@
 
 namespace weir::server::gateway {
 
-/// A reverse proxy over `routes`. `client_timeout` is how long a request's body may stall.
-SessionFactory sessions(Engine& engine, const LiveRoutes& routes, ChannelSource channels, Duration client_timeout);
+struct Settings {
+  Duration client_timeout;  ///< how long a request's body may stall
+  bool shared_store;        ///< so that a call to the engine may have to wait for an answer
+};
+
+/// A reverse proxy over `routes`.
+SessionFactory sessions(Engine& engine, const LiveRoutes& routes, ChannelSource channels, Settings settings);
 
 }  // namespace weir::server::gateway

@@ -6,6 +6,7 @@
 
 #include "routes/source.hpp"
 #include "routes/text.hpp"
+#include "server/gateway/append.hpp"
 #include "text/units.hpp"
 #include "weir/error.hpp"
 
@@ -36,11 +37,13 @@ constexpr auto known_roles = std::to_array<std::pair<std::string_view, Role>>({
 
 /// Many servers read `_` as `-`, so such a spelling has the same role.
 Role role_of(std::string_view name) {
+  const char initial = static_cast<char>(name.front() | ' ');
   for (const auto& [known, role] : known_roles) {
-    if (known.size() == name.size() && routes::same_header(known, name)) return role;
+    if (known.size() == name.size() && known.front() == initial && routes::same_header(known, name)) return role;
   }
   constexpr std::string_view family = "x-forwarded-";
-  return routes::same_header(name.substr(0, family.size()), family) ? Role::forwarded_other : Role::other;
+  const bool in_family = initial == 'x' && routes::same_header(name.substr(0, family.size()), family);
+  return in_family ? Role::forwarded_other : Role::other;
 }
 
 }  // namespace
@@ -55,7 +58,7 @@ void Fields::add(std::string_view name, std::string_view value) {
   const auto narrow = [](std::size_t size) { return static_cast<std::uint32_t>(size); };
   const Role role = role_of(name);
   fields_.push_back({role, narrow(text_.size()), narrow(name.size()), narrow(name.size() + value.size() + 4)});
-  text_.append(name).append(": ").append(value).append("\r\n");
+  append(text_, name, ": ", value, "\r\n");
   while (role == Role::connection && !value.empty()) {
     if (connection_words_.size() == most_connection_words) throw TooLarge("Connection lists too many headers");
     connection_words_.emplace_back(routes::take_last(value));

@@ -27,34 +27,45 @@ Attributes key_of(const routes::Routed& routed, bool with_address) {
 
 }  // namespace
 
-Pass::Pass(Engine& engine, Scheduler& scheduler, Answered answered)
-    : engine_(&engine), scheduler_(&scheduler), answered_(std::move(answered)) {}
+Pass::Pass(Engine& engine, bool shared_store, Scheduler& scheduler, Answered answered)
+    : engine_(&engine), shared_store_(shared_store), scheduler_(&scheduler), answered_(std::move(answered)) {}
 
 bool Pass::ask(routes::Routed routed) {
   routed_ = std::move(routed);
   permit_ = Permit();
   if (route().policy.empty()) return true;
   if (route().forwarding->outbound) asked_ = Clock::now();
-  start(routed_.priority, route().wait);
-  return false;
+  if (shared_store_ || route().paced || route().wait > Duration::zero()) {
+    start(request(), route().wait);
+    return false;
+  }
+  take(engine_->try_acquire(request()));
+  return true;
 }
 
-void Pass::start(Priority priority, Duration wait) {
+Request Pass::request() const {
   Request request = routed_.request();
-  request.priority = priority;
   if (route().forwarding->outbound) {  // only a held grant can be given back
     const Duration lease = engine_->lease_of(request);
     request.hold = lease > Duration::zero() ? lease : hold_without_slots;
   }
+  return request;
+}
+
+void Pass::start(const Request& request, Duration wait) {
   Wait terms(wait);
   terms.includes_delay = route().wait > Duration::zero();
-  const auto take = [this](Permit permit, const std::exception_ptr& error) {
-    permit_ = std::move(permit);
-    if (route().forwarding->outbound) granted_ = Clock::now();
+  const auto deliver = [this](Permit permit, const std::exception_ptr& error) {
+    take(std::move(permit));
     const Answered answered = answered_;  // it may destroy this
     answered(error);
   };
-  pending_ = engine_->async_acquire(request, std::move(terms)).start(*scheduler_, take);
+  pending_ = engine_->async_acquire(request, std::move(terms)).start(*scheduler_, deliver);
+}
+
+void Pass::take(Permit permit) {
+  permit_ = std::move(permit);
+  if (route().forwarding->outbound) granted_ = Clock::now();
 }
 
 bool Pass::is_late() const {
@@ -66,7 +77,8 @@ void Pass::ask_again() {
   permit_.cancel();
   permit_ = Permit();
   const Duration waited = std::chrono::floor<Duration>(granted_ - asked_);
-  start(Priority::high, std::max(route().wait - waited, Duration::zero()));
+  routed_.priority = Priority::high;
+  start(request(), std::max(route().wait - waited, Duration::zero()));
 }
 
 void Pass::pause(const routes::StopSign& sign, Duration length) {

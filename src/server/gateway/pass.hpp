@@ -16,12 +16,12 @@ class Pass {
   /// `error` is set if the request cannot be decided.
   using Answered = std::function<void(const std::exception_ptr& error)>;
 
-  Pass(Engine& engine, Scheduler& scheduler, Answered answered);
+  Pass(Engine& engine, bool shared_store, Scheduler& scheduler, Answered answered);
   Pass(const Pass&) = delete;
   Pass& operator=(const Pass&) = delete;
   ~Pass() { clear(); }
 
-  /// True if the route has no policy. Otherwise the answer comes later. Throws BadRequest.
+  /// True if the answer is there at once, or the route has no policy. Otherwise it comes later. Throws BadRequest.
   bool ask(routes::Routed routed);
   [[nodiscard]] const routes::Route& route() const { return *routed_.route; }
   [[nodiscard]] const Decision& decision() const { return permit_; }
@@ -44,9 +44,12 @@ class Pass {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void start(Priority priority, Duration wait);
+  [[nodiscard]] Request request() const;
+  void start(const Request& request, Duration wait);
+  void take(Permit permit);
 
   Engine* engine_;
+  bool shared_store_;
   Scheduler* scheduler_;
   Answered answered_;
   routes::Routed routed_{};

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "routes/text.hpp"
+#include "server/gateway/append.hpp"
 #include "server/http/reply.hpp"
 #include "text/units.hpp"
 #include "wire/answer.hpp"
@@ -32,16 +33,15 @@ void append_forwarding(std::string& out, const Head& request, const Intake& inta
   const std::string_view scheme = vouched(request, intake, "X-Forwarded-Proto", peer.tls ? "https" : "http");
   const std::string_view host = vouched(request, intake, "X-Forwarded-Host", intake.host());
   out += "X-Forwarded-For: ";
-  if (!intake.earlier_hops().empty()) out.append(intake.earlier_hops()).append(", ");
-  out.append(peer.text).append("\r\nX-Forwarded-Proto: ").append(scheme);
-  if (!host.empty()) out.append("\r\nX-Forwarded-Host: ").append(host);
+  if (!intake.earlier_hops().empty()) append(out, intake.earlier_hops(), ", ");
+  append(out, peer.text, "\r\nX-Forwarded-Proto: ", scheme, "\r\n");
 
   // Proxies that know nothing of Forwarded pass on their client's, so it is never taken from one.
-  const std::string client = intake.client() == peer.ip ? peer.text : routes::ip_text(intake.client());
-  const bool ipv6 = client.find(':') != std::string::npos;
-  out.append("\r\nForwarded: for=").append(ipv6 ? "\"[" : "").append(client).append(ipv6 ? "]\"" : "");
-  if (!host.empty()) out.append(";host=\"").append(host).append("\"");
-  out.append(";proto=").append(scheme).append("\r\n");
+  std::string client = intake.client() == peer.ip ? peer.text : routes::ip_text(intake.client());
+  if (client.find(':') != std::string::npos) client = std::string("\"[").append(client).append("]\"");
+  if (host.empty()) return append(out, "Forwarded: for=", client, ";proto=", scheme, "\r\n");
+  append(out, "X-Forwarded-Host: ", host, "\r\nForwarded: for=", client, ";host=\"", host, "\";proto=", scheme,
+         "\r\n");
 }
 
 bool reads_bodies(const routes::Forwarding& forwarding) {
@@ -54,10 +54,9 @@ bool reads_bodies(const routes::Forwarding& forwarding) {
 void append_request_head(std::string& out, const Head& request, const Intake& intake, const routes::Route& route,
                          const routes::Upstream& upstream) {
   const routes::Forwarding& forwarding = *route.forwarding;
-  out.append(request.method).append(" ").append(upstream.prefix);
-  if (upstream.prefix.empty() && !intake.target().starts_with('/')) out += '/';
-  out.append(intake.target()).append(" HTTP/1.1\r\nHost: ");
-  out.append(forwarding.keep_host && !intake.host().empty() ? intake.host() : upstream.authority).append("\r\n");
+  const std::string_view root = upstream.prefix.empty() && !intake.target().starts_with('/') ? "/" : "";
+  const std::string_view host = forwarding.keep_host && !intake.host().empty() ? intake.host() : upstream.authority;
+  append(out, request.method, " ", upstream.prefix, root, intake.target(), " HTTP/1.1\r\nHost: ", host, "\r\n");
 
   const bool uncompressed = reads_bodies(forwarding);
   const auto goes_on = [&](Role role, std::string_view name) {
@@ -81,7 +80,7 @@ void append_request_head(std::string& out, const Head& request, const Intake& in
 void append_status_line(std::string& out, int status, std::string_view reason) {
   out += "HTTP/1.1 ";
   wire::append_number(out, status);
-  out.append(" ").append(reason).append("\r\n");
+  append(out, " ", reason, "\r\n");
 }
 
 void append_response_head(std::string& out, const Head& response, Delimiter delimiter) {
