@@ -6,6 +6,7 @@
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <utility>
 
@@ -16,6 +17,8 @@ namespace weir::server {
 namespace {
 
 constexpr std::size_t enough_to_send = 64 * 1024;
+constexpr std::size_t worth_own_send = 32 * 1024;
+constexpr std::size_t most_read_at_once = 64 * 1024;
 constexpr std::size_t most_read_ahead = 256 * 1024;  // behind a waiter
 constexpr std::size_t most_kept_while_idle = 4 * 1024;
 
@@ -169,7 +172,7 @@ void Connection::work() {
 void Connection::write() { advance(std::exchange(unread_, false)); }
 
 bool Connection::receive(bool client_left) {
-  const std::span<char> buffer = poller_->read_buffer();
+  const std::span<char> buffer = poller_->read_buffer().first(most_read_at_once);
   const ssize_t size = receive_now(client_.socket.get(), buffer);
   if (size < 0) {
     if (errno != EAGAIN) close();
@@ -231,6 +234,18 @@ void Connection::flush() {
   if (closed()) return;
   if (!input_ended_) session_->on_sent();
   if (!output_.empty()) blocked_.swap(output_);
+}
+
+void Connection::relay(std::string_view bytes) {
+  if (bytes.size() < worth_own_send || tls_ || !blocked_.empty()) {
+    output_ += bytes;
+    return;
+  }
+  // A failure is left for the next send to meet, since the session must outlive this call.
+  const auto sent = static_cast<std::size_t>(std::max<ssize_t>(send_now(client_.socket.get(), output_, bytes), 0));
+  const std::size_t of_output = std::min(sent, output_.size());
+  blocked_.append(output_, of_output).append(bytes.substr(sent - of_output));
+  output_.clear();
 }
 
 void Connection::send(std::string& bytes) {

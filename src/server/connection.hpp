@@ -46,6 +46,7 @@ class Connection final : public Link, public Poller::Watcher, public std::enable
   Poller* poller() override { return poller_; }
   [[nodiscard]] bool encrypted() const override { return client_.listener->tls != nullptr; }
   [[nodiscard]] bool backed_up() const override { return !blocked_.empty(); }
+  void relay(std::string_view bytes) override;
   void proceed() override;
   void end_abruptly() override { abrupt_ = true; }
 

@@ -13,7 +13,7 @@
 namespace weir::server {
 namespace {
 
-constexpr std::size_t read_size = 64 * 1024;
+constexpr std::size_t read_size = 256 * 1024;
 constexpr int events_at_once = 256;
 
 // A thread that keeps just ahead of many clients spends much of its time waking for a request or two. So, as a

@@ -38,6 +38,8 @@ class Link {
 
   virtual Poller* poller() { return nullptr; }
   [[nodiscard]] virtual bool encrypted() const { return false; }
+  /// Appends to the output, but much at once may leave now, to save a copy.
+  virtual void relay(std::string_view bytes) { output() += bytes; }
   /// Whether the client has yet to take earlier output. Session::on_room() tells when it has.
   [[nodiscard]] virtual bool backed_up() const { return false; }
   /// resume(), but at once. It may destroy the session, and is not for use within a call from the connection.

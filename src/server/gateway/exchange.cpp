@@ -89,7 +89,10 @@ std::size_t Exchange::consume(std::string_view input) {
   try {
     for (std::size_t before = 0; rest.size() != before && !rest.empty() && !request.done();) {
       before = rest.size();
-      append_body(outgoing_, request.take(rest), request.head().delimiter);
+      const std::string_view data = request.take(rest);
+      begin_piece(outgoing_, data.size(), request.head().delimiter);
+      outgoing_ += data;
+      end_piece(outgoing_, data.size(), request.head().delimiter);
     }
   } catch (const BadRequest& error) {
     owner_->distrust_input();

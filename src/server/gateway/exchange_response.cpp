@@ -10,10 +10,7 @@ namespace weir::server::gateway {
 void Exchange::on_bytes(std::string_view bytes) {
   if (stage_ != Stage::asking) quiet_since_.reset();  // a head has one deadline, however it trickles in
   if (held()) return drop_channel(false);
-  if (is_tunnel()) {
-    link().output() += bytes;
-    return;
-  }
+  if (is_tunnel()) return link().relay(bytes);
   std::string joined;
   if (!unparsed_.empty()) bytes = joined = std::move(unparsed_.append(bytes));
   try {
@@ -101,7 +98,11 @@ void Exchange::begin_response() {
 
 void Exchange::take_body(std::string_view data, bool last) {
   if (const routes::StopSign* sign = lookout_.read_body(data, last)) obey(*sign);
-  append_body(link().output(), data, delimiter_);
+  if (last)
+    parts_.pass.settle(verdict_, latency_);  // before the client can see the end, and ask for the slot again
+  begin_piece(link().output(), data.size(), delimiter_);
+  link().relay(data);
+  end_piece(link().output(), data.size(), delimiter_);
   if (last) end_body(link().output(), response_.head(), delimiter_);
 }
 

@@ -93,14 +93,14 @@ void append_response_head(std::string& out, const Head& response, Delimiter deli
   if (response.status >= 200 && response.status != 204) append_delimiter(out, response, delimiter);
 }
 
-void append_body(std::string& out, std::string_view data, Delimiter delimiter) {
-  if (delimiter != Delimiter::chunks) {
-    out += data;
-  } else if (!data.empty()) {
-    std::array<char, 16> digits{};
-    out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), data.size(), 16).ptr);
-    out.append("\r\n").append(data).append("\r\n");
-  }
+void begin_piece(std::string& out, std::size_t size, Delimiter delimiter) {
+  if (delimiter != Delimiter::chunks || size == 0) return;
+  std::array<char, 16> digits{};
+  append(out, std::string_view(digits.data(), std::to_chars(digits.begin(), digits.end(), size, 16).ptr), "\r\n");
+}
+
+void end_piece(std::string& out, std::size_t size, Delimiter delimiter) {
+  if (delimiter == Delimiter::chunks && size > 0) out += "\r\n";
 }
 
 void end_body(std::string& out, const Head& message, Delimiter delimiter, const routes::Route* route) {

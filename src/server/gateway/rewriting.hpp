@@ -2,6 +2,7 @@
 
 // Messages as the gateway sends them on. Their framing is always its own.
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -18,7 +19,9 @@ void append_status_line(std::string& out, int status, std::string_view reason);
 /// All but the Connection header and the empty line.
 void append_response_head(std::string& out, const Head& response, Delimiter delimiter);
 
-void append_body(std::string& out, std::string_view data, Delimiter delimiter);
+/// These go around each piece of a body's data.
+void begin_piece(std::string& out, std::size_t size, Delimiter delimiter);
+void end_piece(std::string& out, std::size_t size, Delimiter delimiter);
 /// `route` is given for a request, whose trailers may not stand in for the headers that it was routed by.
 void end_body(std::string& out, const Head& message, Delimiter delimiter, const routes::Route* route = nullptr);
 
