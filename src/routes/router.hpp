@@ -41,7 +41,7 @@ struct Route {
   std::vector<RouteAttribute> attrs;  ///< only those that the policy looks at
   ClientNames clients;
   bool needs_release = false;
-  bool paced = false;  ///< a leaky bucket may admit a request with a delay
+  bool paced = false;  ///< a leaky bucket's queue may admit a request with a delay
 
   Duration wait{};
   std::optional<std::int64_t> cost;

@@ -121,8 +121,8 @@ std::vector<const Match*> matches_in(const Policy& policy) {
 }
 
 bool paces(const Limit& limit) {
-  const auto leaks = [](const Algorithm& algorithm) { return algorithm.kind() == Algorithm::Kind::leaky_bucket; };
-  return leaks(limit.algorithm) || std::ranges::any_of(limit.overrides, leaks, &Override::algorithm);
+  const auto queues = [](const Algorithm& algorithm) { return algorithm.options().queue.value_or(0) > 0; };
+  return queues(limit.algorithm) || std::ranges::any_of(limit.overrides, queues, &Override::algorithm);
 }
 
 /// Gives the route what its policy looks at.

@@ -147,9 +147,12 @@ class Outcomes(GatewayTest):
     def test_adaptive_slots_shrink_when_calls_fail(self):
         self.start("policy: moving", policies="  moving: {limits: {db: {concurrency: 40, adaptive: {floor: 2}}}}")
         client = self.server.connect("gateway")
-        slots = [self.carry(get(), response(b"", "503 No"), client)[1].headers["RateLimit-Policy"]]
-        self.assertIn("q=40;", slots[0])
-        until(lambda: "q=40;" not in self.carry(get(), response(b"", "503 No"), client)[1].headers["RateLimit-Policy"])
+
+        def slots():
+            reply = self.carry(get(), response(b"", "503 No"), client)[1]
+            return int(re.search(r"q=(\d+)", reply.headers["RateLimit-Policy"])[1])
+        self.assertEqual(slots(), 40)
+        until(lambda: slots() < 40)
 
 
 class Outbound(GatewayTest):
@@ -225,9 +228,24 @@ class Outbound(GatewayTest):
         self.assertEqual([client.reply().status for client in clients], [200] * 2)
         self.assert_nothing_forwarded()
 
+    def test_a_slow_handshake_does_not_cost_a_call_the_only_permit(self):
+        limits = ["token_bucket: 1/h", "leaky_bucket: 1/h", "sliding_window: 1/h", "sliding_counter: 1/365d",
+                  "fixed_window: 1/h, align: first_request", "warm_up: 1/h, over: 9h", "concurrency: 1"]
+        self.upstream.tls = make_certificate(self.folder, "IP:127.0.0.1")
+        self.start(*(f"upstream: 'https://127.0.0.1:{self.upstream.port}', ca_file: cert.pem, path: /{number}, "
+                     f"policy: p{number}, outbound: true, timeouts: {{connect: 1h}}" for number in range(len(limits))),
+                   policies="".join(f"  p{number}: {{limits: {{x: {{{limit}}}}}}}\n" for number, limit in enumerate(limits)))
+        for number, limit in enumerate(limits):
+            self.send(get(f"/{number}"))
+            connection = self.upstream.listener.accept()[0]
+            time.sleep(0.03)
+            self.assertTrue(self.upstream.adopt(connection).read_head(), limit)
+            self.assertEqual(self.send(get(f"/{number}")).reply().status, 429, limit)
+
 
 class OnRedis(GatewayTest, RedisTest):
     test_freed_when_the_client_goes = Slots.test_freed_when_the_client_goes
+    test_slow_handshake = Outbound.test_a_slow_handshake_does_not_cost_a_call_the_only_permit
 
     def test_a_pause_holds_for_every_gateway(self):
         other = self.start("policy: open, outbound: true")

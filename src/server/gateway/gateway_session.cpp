@@ -114,7 +114,7 @@ class GatewaySession final : public Session, private Exchange::Owner {
       if (!routed) return on_failed(Status::not_found, "no route with an upstream matches this request");
       reader_patience_ = routed->route->forwarding->timeouts.idle;
       if (pass_.ask(std::move(*routed))) follow_answer();
-    } catch (const BadRequest& error) {
+    } catch (const Error& error) {
       reject(error);
     }
   }

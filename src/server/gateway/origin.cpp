@@ -10,6 +10,7 @@ namespace weir::server::gateway {
 namespace {
 
 constexpr std::chrono::seconds life_of_directions{10};
+constexpr std::chrono::seconds patience_with_search{1};  ///< after which the old directions are used
 constexpr std::chrono::minutes kept_unused{10};
 
 }  // namespace
@@ -56,7 +57,7 @@ Channel& Origin::lend(Channel::User& user, bool may_reuse) {
 }
 
 void Origin::guide() {
-  if (search_) return;
+  if (search_) return;  // its end or a sweep will
   if (directions_ && std::chrono::steady_clock::now() - searched_ < life_of_directions) return conclude({});
   try {
     start_search();
@@ -71,6 +72,7 @@ void Origin::start_search() {
   poller_->add(search->bell.descriptor(), EPOLLIN, *this);
   net::start_thread("weir-lookup", [search, upstream = upstream_] { search->run(upstream); }).detach();
   search_ = search;
+  search_began_ = std::chrono::steady_clock::now();
 }
 
 void Origin::work() {
@@ -89,6 +91,7 @@ void Origin::conclude(std::string_view failure) {
 }
 
 bool Origin::sweep(Poller::Instant now) {
+  if (search_ && directions_ && now - search_began_ >= patience_with_search) conclude({});
   for (std::size_t i = 0, count = channels_.size(); i < count; ++i) channels_[i]->tick(now);  // a tick may add one
   const auto is_closed = [](const auto& channel) { return channel->closed(); };
   std::erase_if(unguided_, is_closed);

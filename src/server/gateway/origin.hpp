@@ -43,6 +43,7 @@ class Origin final : public Poller::Watcher, public std::enable_shared_from_this
 
   std::shared_ptr<const Directions> directions_;
   std::shared_ptr<Search> search_;
+  Poller::Instant search_began_;
   Poller::Instant searched_;
   Poller::Instant last_used_ = std::chrono::steady_clock::now();
 };

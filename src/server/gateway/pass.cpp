@@ -36,7 +36,7 @@ bool Pass::ask(routes::Routed routed) {
   if (route().policy.empty()) return true;
   if (route().forwarding->outbound) asked_ = Clock::now();
   if (shared_store_ || route().paced || route().wait > Duration::zero()) {
-    start(request(), route().wait);
+    start(route().wait, route().wait > Duration::zero());
     return false;
   }
   take(engine_->try_acquire(request()));
@@ -52,15 +52,15 @@ Request Pass::request() const {
   return request;
 }
 
-void Pass::start(const Request& request, Duration wait) {
+void Pass::start(Duration wait, bool includes_delay) {
   Wait terms(wait);
-  terms.includes_delay = route().wait > Duration::zero();
+  terms.includes_delay = includes_delay;
   const auto deliver = [this](Permit permit, const std::exception_ptr& error) {
     take(std::move(permit));
     const Answered answered = answered_;  // it may destroy this
     answered(error);
   };
-  pending_ = engine_->async_acquire(request, std::move(terms)).start(*scheduler_, deliver);
+  pending_ = engine_->async_acquire(request(), std::move(terms)).start(*scheduler_, deliver);
 }
 
 void Pass::take(Permit permit) {
@@ -74,11 +74,13 @@ bool Pass::is_late() const {
 
 void Pass::ask_again() {
   const Batch together;
-  permit_.cancel();
+  Settlement unused{.outcome = Outcome::ignored, .unused = true};
+  if (!route().paced) unused.cost = 0;  // with no queue, nobody is behind a leaky bucket's turn
+  permit_.settle(unused);
   permit_ = Permit();
   const Duration waited = std::chrono::floor<Duration>(granted_ - asked_);
   routed_.priority = Priority::high;
-  start(request(), std::max(route().wait - waited, Duration::zero()));
+  start(std::max(route().wait - waited, Duration::zero()), false);
 }
 
 void Pass::pause(const routes::StopSign& sign, Duration length) {

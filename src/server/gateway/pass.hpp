@@ -45,7 +45,7 @@ class Pass {
   using Clock = std::chrono::steady_clock;
 
   [[nodiscard]] Request request() const;
-  void start(const Request& request, Duration wait);
+  void start(Duration wait, bool includes_delay);
   void take(Permit permit);
 
   Engine* engine_;
