@@ -17,6 +17,10 @@ if(TARGET weir_routes)
   install(TARGETS weir_routes EXPORT weir-rules)
 endif()
 
+if(TARGET weir_net)
+  install(TARGETS weir_net EXPORT weir-redis)
+endif()
+
 if(TARGET weir)
   install(TARGETS weir)
 endif()

@@ -81,6 +81,7 @@ if(WEIR_BUILD_RULES)
 endif()
 
 if(WEIR_BUILD_REDIS)
+  add_subdirectory(net)
   add_subdirectory(redis)
 endif()
 

@@ -22,7 +22,7 @@ add_library(weir::redis ALIAS weir_redis)
 weir_defaults(weir_redis)
 set_target_properties(weir_redis PROPERTIES EXPORT_NAME redis POSITION_INDEPENDENT_CODE ON)
 target_include_directories(weir_redis SYSTEM PRIVATE ${WEIR_XXHASH_INCLUDE_DIR})
-target_link_libraries(weir_redis PUBLIC weir::core PRIVATE weir::hiredis OpenSSL::SSL $<BUILD_INTERFACE:Boost::headers>)
+target_link_libraries(weir_redis PUBLIC weir::core PRIVATE weir_net weir::hiredis OpenSSL::SSL $<BUILD_INTERFACE:Boost::headers>)
 
 add_subdirectory(client)
 add_subdirectory(script)

@@ -54,7 +54,7 @@ Node::Node(std::string_view url, const RedisOptions& its_options, const detail::
   local.adopt(catalog.in_force());
   if (!options.unlisted) heartbeat.join();
   client.listen(script.channel(), [this](std::string_view message) { hear(message); });
-  thread_ = transport::start_thread("weir-node", [this] { run(); });
+  thread_ = net::start_thread("weir-node", [this] { run(); });
 }
 
 Node::~Node() {
@@ -82,7 +82,7 @@ bool Node::left_behind() const { return forks.load(std::memory_order_relaxed) !=
 
 void Node::run() {
   std::uint64_t resting_until = 0;
-  for (std::uint64_t ticks = 1; !stop_.wait(transport::Steady::now() + tick_period); ++ticks) {
+  for (std::uint64_t ticks = 1; !stop_.wait(net::Steady::now() + tick_period); ++ticks) {
     const Batch batch;
     if (ticks % ticks_between_beats == 0 && !options.unlisted) heartbeat.beat();
     if (ticks % ticks_between_reports == 0) report_degraded();

@@ -8,9 +8,9 @@
 #include <thread>
 
 #include "engine/wait_room.hpp"
+#include "net/waiting.hpp"
 #include "redis/arrears.hpp"
 #include "redis/catalog.hpp"
-#include "redis/client/waiting.hpp"
 #include "redis/grants.hpp"
 #include "redis/heartbeat.hpp"
 #include "redis/permits.hpp"
@@ -72,7 +72,7 @@ class Node {
   std::mutex room_mutex_;
   detail::WaitRoom* room_ = nullptr;
   std::uint64_t reported_ = 0;
-  transport::Bell stop_;
+  net::Bell stop_;
   std::thread thread_;
 };
 

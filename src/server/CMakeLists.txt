@@ -54,4 +54,4 @@ weir_optimise_alone(connection.cpp http/answers.cpp http/api.cpp http/batch_job.
 target_include_directories(weir_server SYSTEM PRIVATE ${WEIR_NGHTTP2_INCLUDE_DIR})
 target_link_libraries(weir_server PUBLIC weir_envoy PRIVATE weir_http_client Boost::json ${WEIR_NGHTTP2_LIBRARY})
 target_link_libraries(weir_server
-  PUBLIC weir::redis weir::rules PRIVATE weir_routes weir_wire Boost::headers OpenSSL::SSL spdlog::spdlog)
+  PUBLIC weir::redis weir::rules PRIVATE weir_net weir_routes weir_wire Boost::headers OpenSSL::SSL spdlog::spdlog)

@@ -13,7 +13,7 @@
 #include <thread>
 #include <utility>
 
-#include "redis/client/socket.hpp"
+#include "net/socket.hpp"
 #include "server/connection.hpp"
 #include "server/failure.hpp"
 #include "server/log.hpp"
@@ -157,7 +157,7 @@ class Listener {
       const tcp::endpoint endpoint(asio::ip::make_address(spec_.address.ip), spec_.address.port);
       acceptor_.open(endpoint.protocol());
       acceptor_.set_option(tcp::acceptor::reuse_address(true));
-      if (spec_.address.is_loopback()) redis::transport::skip_pacing(acceptor_.native_handle());
+      if (spec_.address.is_loopback()) net::skip_pacing(acceptor_.native_handle());
       probe_silent_peers(acceptor_.native_handle());
       acceptor_.bind(endpoint);
       acceptor_.listen();

@@ -8,5 +8,5 @@ foreach(target weir_http_client weir_shell)
   # Beast and Boost.JSON take long to optimise, and there are only a few calls.
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
-target_link_libraries(weir_http_client PUBLIC weir::redis PRIVATE Boost::headers)
+target_link_libraries(weir_http_client PUBLIC weir_net PRIVATE Boost::headers)
 target_link_libraries(weir_shell PUBLIC weir_http_client PRIVATE weir_server Boost::json)

@@ -55,7 +55,7 @@ class Application {
     const Duration longest = wait == 0s && forecast_.delay ? bounds::max_refill : wait;
     if (wait > 0s) query_.add("wait", std::to_string(wait.count()) + "us");
     Answer answer =
-        remote_->call("acquire", policy_, query_, {transport::Steady::now() + longest + Remote::usual_patience});
+        remote_->call("acquire", policy_, query_, {net::Steady::now() + longest + Remote::usual_patience});
     if (!answer.yes) throw Failure(EX_TEMPFAIL, refusal(policy_, answer));
     return answer;
   }

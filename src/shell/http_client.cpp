@@ -13,7 +13,7 @@
 #include <boost/beast/http/write.hpp>
 #include <sstream>
 
-#include "redis/client/socket.hpp"
+#include "net/socket.hpp"
 #include "text/web_url.hpp"
 #include "weir/error.hpp"
 
@@ -21,8 +21,8 @@ namespace weir::shell {
 namespace {
 
 namespace http = boost::beast::http;
-using transport::Broken;
-using transport::Patience;
+using net::Broken;
+using net::Patience;
 
 constexpr std::size_t max_reply_bytes = 16 * 1024 * 1024;  // an explanation of large rules
 constexpr std::size_t npos = std::string_view::npos;
@@ -30,8 +30,8 @@ constexpr std::size_t npos = std::string_view::npos;
 /// Bytes to and from the server, through TLS or not.
 class Stream {
  public:
-  Stream(const transport::Address& address, const transport::TlsContext* tls, const Patience& patience)
-      : socket_(transport::connect_socket(address, patience)) {
+  Stream(const net::Address& address, const net::TlsContext* tls, const Patience& patience)
+      : socket_(net::connect_socket(address, patience)) {
     // A wait can be silent for days, so only the kernel can tell that the server's machine has gone.
     const int on = 1;
     const int seconds = 10;
@@ -67,13 +67,13 @@ class Stream {
 
  private:
   static std::size_t moved(ssize_t result) {
-    if (result < 0 && errno != EAGAIN) transport::throw_system_error(errno);
+    if (result < 0 && errno != EAGAIN) net::throw_system_error(errno);
     return std::max<ssize_t>(result, 0);
   }
 
-  transport::Descriptor socket_;
+  net::Descriptor socket_;
   std::string unsent_;
-  std::optional<transport::TlsSession> tls_;
+  std::optional<net::TlsSession> tls_;
 };
 
 HttpReply read_reply(Stream& stream, const Patience& patience) {
@@ -110,10 +110,8 @@ ServerUrl ServerUrl::parse(std::string_view text) {
 HttpClient::HttpClient(ServerUrl url, std::string token, const std::string& ca_file)
     : url_(std::move(url)), token_(std::move(token)) {
   if (!url_.tls) return;
-  RedisOptions trust;
-  trust.ca_file = ca_file;
   try {
-    tls_.emplace(trust);
+    tls_.emplace(net::TlsFiles{ca_file});
   } catch (const InvalidRule& error) {
     throw BadRequest(error.what());
   }

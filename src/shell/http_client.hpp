@@ -4,20 +4,18 @@
 #include <string>
 #include <string_view>
 
-#include "redis/client/tls.hpp"
-#include "redis/client/url.hpp"
-#include "redis/client/waiting.hpp"
+#include "net/address.hpp"
+#include "net/tls.hpp"
+#include "net/waiting.hpp"
 
 namespace weir::shell {
-
-namespace transport = redis::transport;
 
 struct ServerUrl {
   /// `http[s]://HOST[:PORT][/PREFIX]` or `HOST:PORT`. Throws BadRequest, with no part of `text` in its message.
   static ServerUrl parse(std::string_view text);
 
   bool tls = false;
-  transport::Address address;
+  net::Address address;
   std::string prefix;  ///< has no slash at its end
 };
 
@@ -37,8 +35,8 @@ class HttpClient {
   /// Throws BadRequest if `ca_file` cannot be used.
   HttpClient(ServerUrl url, std::string token, const std::string& ca_file);
 
-  /// Throws transport::Broken or transport::Interrupted.
-  [[nodiscard]] HttpReply post(const std::string& target, const transport::Patience& patience,
+  /// Throws net::Broken or net::Interrupted.
+  [[nodiscard]] HttpReply post(const std::string& target, const net::Patience& patience,
                                const HttpBody& body = {}) const;
   [[nodiscard]] std::string address() const { return url_.address.text(); }
 
@@ -47,7 +45,7 @@ class HttpClient {
 
   ServerUrl url_;
   std::string token_;
-  std::optional<transport::TlsContext> tls_;
+  std::optional<net::TlsContext> tls_;
 };
 
 }  // namespace weir::shell

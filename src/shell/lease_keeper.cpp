@@ -9,14 +9,14 @@
 namespace weir::shell {
 
 using namespace std::chrono_literals;
-using transport::Moment;
-using transport::Steady;
+using net::Moment;
+using net::Steady;
 
 LeaseKeeper::LeaseKeeper(const Remote& remote, const Answer& grant, bool minds_loss)
     : remote_(&remote), ticket_(grant.ticket), lease_(grant.lease), minds_loss_(minds_loss) {}
 
 void LeaseKeeper::start() {
-  if (!ticket_.empty()) thread_ = transport::start_thread("weir-lease", [this] { keep_renewing(); });
+  if (!ticket_.empty()) thread_ = net::start_thread("weir-lease", [this] { keep_renewing(); });
 }
 
 void LeaseKeeper::keep_renewing() {
@@ -27,7 +27,7 @@ void LeaseKeeper::keep_renewing() {
   for (Moment next = renewed + period; !stopping_.wait(next);) {
     const Moment asked = Steady::now();
     try {
-      const transport::Patience patience{asked + std::max<Duration>(period, 1s), &stopping_};
+      const net::Patience patience{asked + std::max<Duration>(period, 1s), &stopping_};
       if (!remote_->call("renew", {}, Query().add("ticket", ticket_), patience).yes) return report_loss();
       renewed = asked;
       doubted = false;
@@ -37,7 +37,7 @@ void LeaseKeeper::keep_renewing() {
         say(std::string("the lease may be lost, and the command goes on: ") + failure.what());
       }
       next = asked + std::min<Duration>(period, 1s);
-    } catch (const transport::Interrupted&) {
+    } catch (const net::Interrupted&) {
       return;
     }
   }

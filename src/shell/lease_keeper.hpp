@@ -29,7 +29,7 @@ class LeaseKeeper {
   std::string ticket_;
   Duration lease_;
   bool minds_loss_;
-  transport::Bell stopping_;
+  net::Bell stopping_;
   std::thread thread_;
 };
 

@@ -86,7 +86,7 @@ Query& Query::add(std::string_view name, std::string_view value) {
 }
 
 Answer Remote::call(std::string_view operation, std::string_view policy, const Query& query,
-                    const transport::Patience& patience) const {
+                    const net::Patience& patience) const {
   std::string target = std::string("/v1/").append(operation);
   if (!policy.empty()) target += '/' + url_encoded(policy);
   return answer_in(post(target + query.text(), {}, patience), client_.address());
@@ -94,16 +94,16 @@ Answer Remote::call(std::string_view operation, std::string_view policy, const Q
 
 std::string Remote::fetch(const std::string& target, std::string_view form) const {
   HttpReply reply =
-      post(target, {"application/x-www-form-urlencoded", form}, {transport::Steady::now() + usual_patience});
+      post(target, {"application/x-www-form-urlencoded", form}, {net::Steady::now() + usual_patience});
   if (reply.status != 200) throw_problem(reply.status, fields_in(reply), client_.address());
   return std::move(reply.body);
 }
 
-HttpReply Remote::post(const std::string& target, const HttpBody& body, const transport::Patience& patience) const {
+HttpReply Remote::post(const std::string& target, const HttpBody& body, const net::Patience& patience) const {
   if (target.size() > max_target_bytes) throw Failure(EX_USAGE, "the request is over 30 KiB, once encoded");
   try {
     return client_.post(target, patience, body);
-  } catch (const transport::Broken& error) {
+  } catch (const net::Broken& error) {
     throw Failure(EX_UNAVAILABLE, "cannot reach the server at " + client_.address() + ": " + error.what());
   }
 }

@@ -44,17 +44,16 @@ class Remote {
 
   explicit Remote(HttpClient client) : client_(std::move(client)) {}
 
-  /// `policy` is empty for an operation on a ticket. Throws server::Failure, or transport::Interrupted.
+  /// `policy` is empty for an operation on a ticket. Throws server::Failure, or net::Interrupted.
   [[nodiscard]] Answer call(std::string_view operation, std::string_view policy, const Query& query,
-                            const transport::Patience& patience = {transport::Steady::now() +
-                                                                   usual_patience}) const;
+                            const net::Patience& patience = {net::Steady::now() + usual_patience}) const;
 
   /// The body of an answer that is a document. Throws server::Failure.
   [[nodiscard]] std::string fetch(const std::string& target, std::string_view form) const;
 
  private:
   [[nodiscard]] HttpReply post(const std::string& target, const HttpBody& body,
-                               const transport::Patience& patience) const;
+                               const net::Patience& patience) const;
 
   HttpClient client_;
 };

@@ -11,8 +11,5 @@ target_sources(weir_redis PRIVATE
   reply.cpp
   router.cpp
   scout.cpp
-  socket.cpp
   subscriber.cpp
-  tls.cpp
-  url.cpp
-  waiting.cpp)
+  url.cpp)

@@ -6,7 +6,7 @@
 #include <array>
 #include <charconv>
 
-#include "redis/client/socket.hpp"
+#include "net/socket.hpp"
 
 namespace weir::redis::transport {
 namespace {

@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include "net/tls.hpp"
 #include "redis/client/reply.hpp"
-#include "redis/client/tls.hpp"
+#include "redis/client/transport.hpp"
 #include "redis/client/url.hpp"
-#include "redis/client/waiting.hpp"
 
 namespace weir::redis::transport {
 

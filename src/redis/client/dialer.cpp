@@ -89,7 +89,7 @@ void check_identity(const Identity& identity, Deployment wanted) {
 }
 
 Dialer::Dialer(Url url, const RedisOptions& options) : url_(std::move(url)) {
-  if (url_.tls) tls_.emplace(options);
+  if (url_.tls) tls_.emplace(TlsFiles{options.ca_file, options.cert_file, options.key_file});
 }
 
 std::unique_ptr<Connection> Dialer::open(const Address& address, const Patience& patience) const {

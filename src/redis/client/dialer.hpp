@@ -5,6 +5,7 @@
 #include <string>
 
 #include "redis/client/connection.hpp"
+#include "weir/redis.hpp"
 
 namespace weir::redis::transport {
 

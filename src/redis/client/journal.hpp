@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "redis/client/waiting.hpp"
+#include "redis/client/transport.hpp"
 #include "weir/redis.hpp"
 
 namespace weir::redis::transport {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "redis/client/waiting.hpp"
+#include "redis/client/transport.hpp"
 
 namespace weir::redis::transport {
 

@@ -171,11 +171,6 @@ void read_query(std::string_view query, Url& url) {
 
 }  // namespace
 
-std::string Address::text() const {
-  if (port == 0) return host;
-  return (host.find(':') == npos ? host : "[" + host + "]") + ":" + std::to_string(port);
-}
-
 Address announced(std::string_view host, std::uint16_t port, const Address& source) {
   return {host.empty() || host == "?" ? source.host : std::string(host), port};
 }

@@ -6,15 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "redis/client/transport.hpp"
+
 namespace weir::redis::transport {
-
-struct Address {
-  std::string host;  ///< or the path of a Unix socket, if there is no port
-  std::uint16_t port = 0;
-
-  [[nodiscard]] std::string text() const;
-  bool operator==(const Address&) const = default;
-};
 
 /// The address of a node as `source` gives it. A host that is empty or "?" is the source's own.
 Address announced(std::string_view host, std::uint16_t port, const Address& source);

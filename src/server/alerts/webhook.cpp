@@ -8,7 +8,6 @@
 namespace weir::server::alerts {
 namespace {
 
-namespace transport = redis::transport;
 using std::chrono::seconds;
 
 constexpr seconds time_to_answer{10};
@@ -58,7 +57,7 @@ void Webhook::run(const std::stop_token& stop) {
     queue_.pop_front();
     try {
       deliver(json, lock);
-    } catch (const transport::Interrupted&) {
+    } catch (const net::Interrupted&) {
       lock.lock();
       return queue_.push_front(std::move(json));
     }
@@ -75,7 +74,7 @@ void Webhook::deliver(const std::string& json, std::unique_lock<std::mutex>& loc
     if (again) {
       log::write(log::rare("webhook_retry", log::Level::warning), "the webhook failed, and will be tried again",
                  {{"cause", miss->cause}});
-      if (interrupt_.wait(transport::Steady::now() + pause)) throw transport::Interrupted();
+      if (interrupt_.wait(net::Steady::now() + pause)) throw net::Interrupted();
     }
     lock.lock();
     if (!miss) ++delivered_;
@@ -91,8 +90,7 @@ std::optional<Webhook::Miss> Webhook::try_once(const rules::Alerts::Webhook& rec
     const shell::HttpClient client({url.tls, {url.host, url.port}, {}}, receiver.token, receiver.ca_file);
     const std::string target = url.target.starts_with('/') ? url.target : '/' + url.target;
     const unsigned status =
-        client.post(target, {transport::Steady::now() + time_to_answer, &interrupt_}, {"application/json", json})
-            .status;
+        client.post(target, {net::Steady::now() + time_to_answer, &interrupt_}, {"application/json", json}).status;
     if (status / 100 == 2) return std::nullopt;
     return Miss{"it answered " + std::to_string(status), status >= 500 || status == 408 || status == 429};
   } catch (const std::runtime_error& error) {

@@ -11,7 +11,7 @@
 #include <string>
 #include <thread>
 
-#include "redis/client/waiting.hpp"
+#include "net/waiting.hpp"
 #include "rules/alerts.hpp"
 
 namespace weir::server::alerts {
@@ -52,7 +52,7 @@ class Webhook {
   std::deque<std::string> queue_;
   std::atomic<std::uint64_t> delivered_ = 0;
   std::atomic<std::uint64_t> lost_ = 0;
-  redis::transport::Bell interrupt_;
+  net::Bell interrupt_;
   std::jthread thread_;
 };
 

@@ -13,5 +13,5 @@ add_library(weir_gateway OBJECT
   socket_channel.cpp
   stop_lookout.cpp)
 weir_defaults(weir_gateway)
-target_link_libraries(weir_gateway PRIVATE weir::redis weir_routes weir_wire Boost::headers)
+target_link_libraries(weir_gateway PRIVATE weir_net weir_routes weir_wire Boost::headers)
 target_sources(weir_server PRIVATE $<TARGET_OBJECTS:weir_gateway>)

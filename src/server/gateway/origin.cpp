@@ -19,11 +19,7 @@ constexpr std::chrono::minutes kept_unused{10};
 struct Origin::Search {
   void run(const routes::Upstream& upstream) {
     try {
-      if (upstream.tls && !found.tls) {
-        RedisOptions trust;
-        trust.ca_file = upstream.ca_file;
-        found.tls.emplace(trust);
-      }
+      if (upstream.tls && !found.tls) found.tls.emplace(net::TlsFiles{upstream.ca_file});
       found.endpoints = net::look_up({upstream.host, upstream.port});
       found.host = upstream.host;
     } catch (const std::exception& error) {

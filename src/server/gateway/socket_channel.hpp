@@ -7,14 +7,12 @@
 #include <string>
 #include <vector>
 
-#include "redis/client/socket.hpp"
-#include "redis/client/tls.hpp"
+#include "net/socket.hpp"
+#include "net/tls.hpp"
 #include "server/gateway/channel.hpp"
 #include "server/poller.hpp"
 
 namespace weir::server::gateway {
-
-namespace net = redis::transport;
 
 /// What it takes to connect to an upstream, and cannot be found out without blocking.
 struct Directions {

@@ -1,4 +1,4 @@
-#include "redis/client/tls.hpp"
+#include "net/tls.hpp"
 
 #include <arpa/inet.h>
 #include <openssl/err.h>
@@ -9,10 +9,10 @@
 #include <array>
 #include <system_error>
 
-#include "redis/client/waiting.hpp"
+#include "net/waiting.hpp"
 #include "weir/error.hpp"
 
-namespace weir::redis::transport {
+namespace weir::net {
 namespace {
 
 /// Also empties this thread's queue of errors, which the rest of the program shares.
@@ -36,10 +36,9 @@ bool is_ip(const std::string& name) {
 
 }  // namespace
 
-TlsContext::TlsContext(const RedisOptions& options)
-    : context_(::SSL_CTX_new(::TLS_client_method()), ::SSL_CTX_free) {
+TlsContext::TlsContext(const TlsFiles& files) : context_(::SSL_CTX_new(::TLS_client_method()), ::SSL_CTX_free) {
   SSL_CTX* context = context_.get();
-  if (context == nullptr) throw StoreDown("cannot start TLS: " + openssl_error());
+  if (context == nullptr) throw Error("cannot start TLS: " + openssl_error());
   ::ERR_clear_error();
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   ::SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION);
@@ -47,20 +46,17 @@ TlsContext::TlsContext(const RedisOptions& options)
   // Otherwise an encrypted key would make OpenSSL ask at the terminal.
   ::SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return 0; });
 
-  if (options.ca_file.empty()) {
+  if (files.ca_file.empty()) {
     ::SSL_CTX_set_default_verify_paths(context);
   } else {
-    check_file(::SSL_CTX_load_verify_locations(context, options.ca_file.c_str(), nullptr), "ca_file",
-               options.ca_file);
+    check_file(::SSL_CTX_load_verify_locations(context, files.ca_file.c_str(), nullptr), "ca_file", files.ca_file);
   }
-  if (options.cert_file.empty() != options.key_file.empty())
-    throw InvalidRule("cert_file and key_file go together");
-  if (options.cert_file.empty()) return;
-  check_file(::SSL_CTX_use_certificate_chain_file(context, options.cert_file.c_str()), "cert_file",
-             options.cert_file);
-  check_file(::SSL_CTX_use_PrivateKey_file(context, options.key_file.c_str(), SSL_FILETYPE_PEM), "key_file",
-             options.key_file);
-  check_file(::SSL_CTX_check_private_key(context), "key_file", options.key_file);
+  if (files.cert_file.empty() != files.key_file.empty()) throw InvalidRule("cert_file and key_file go together");
+  if (files.cert_file.empty()) return;
+  check_file(::SSL_CTX_use_certificate_chain_file(context, files.cert_file.c_str()), "cert_file", files.cert_file);
+  check_file(::SSL_CTX_use_PrivateKey_file(context, files.key_file.c_str(), SSL_FILETYPE_PEM), "key_file",
+             files.key_file);
+  check_file(::SSL_CTX_check_private_key(context), "key_file", files.key_file);
 }
 
 TlsSession::TlsSession(const TlsContext& context, std::vector<std::string> names, std::string& wire)
@@ -141,4 +137,4 @@ void TlsSession::drain(std::string& wire) {
   (void)BIO_reset(written);
 }
 
-}  // namespace weir::redis::transport
+}  // namespace weir::net

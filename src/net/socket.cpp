@@ -1,4 +1,4 @@
-#include "redis/client/socket.hpp"
+#include "net/socket.hpp"
 
 #include <netdb.h>
 #include <netinet/in.h>
@@ -11,7 +11,7 @@
 #include <memory>
 #include <string_view>
 
-namespace weir::redis::transport {
+namespace weir::net {
 namespace {
 
 struct Lookup {
@@ -121,4 +121,4 @@ Descriptor connect_socket(const Address& address, const Patience& patience) {
   return connect_to(endpoints.back(), patience);
 }
 
-}  // namespace weir::redis::transport
+}  // namespace weir::net

@@ -10,7 +10,7 @@
 
 #include "system/descriptor.hpp"
 
-namespace weir::redis::transport {
+namespace weir::net {
 
 using detail::Descriptor;
 using Steady = std::chrono::steady_clock;
@@ -74,4 +74,4 @@ struct Patience {
 /// A thread that none of the program's signals are delivered to.
 std::thread start_thread(const char* name, std::function<void()> work);
 
-}  // namespace weir::redis::transport
+}  // namespace weir::net

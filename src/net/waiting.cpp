@@ -1,4 +1,4 @@
-#include "redis/client/waiting.hpp"
+#include "net/waiting.hpp"
 
 #include <poll.h>
 #include <pthread.h>
@@ -9,7 +9,7 @@
 #include <csignal>
 #include <system_error>
 
-namespace weir::redis::transport {
+namespace weir::net {
 namespace {
 
 class BlockedSignals {
@@ -76,4 +76,4 @@ std::thread start_thread(const char* name, std::function<void()> work) {
   }
 }
 
-}  // namespace weir::redis::transport
+}  // namespace weir::net

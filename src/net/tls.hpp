@@ -1,21 +1,27 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "weir/redis.hpp"
-
 struct ssl_ctx_st;
 struct ssl_st;
 
-namespace weir::redis::transport {
+namespace weir::net {
+
+/// All PEM, and each may be empty.
+struct TlsFiles {
+  std::filesystem::path ca_file;  ///< in place of the system's authorities
+  std::filesystem::path cert_file{};
+  std::filesystem::path key_file{};
+};
 
 class TlsContext {
  public:
   /// Throws InvalidRule if a file cannot be used.
-  explicit TlsContext(const RedisOptions& options);
+  explicit TlsContext(const TlsFiles& files);
 
  private:
   friend class TlsSession;
@@ -48,4 +54,4 @@ class TlsSession {
   bool closed_ = false;
 };
 
-}  // namespace weir::redis::transport
+}  // namespace weir::net

@@ -4,10 +4,10 @@
 
 #include <vector>
 
-#include "redis/client/url.hpp"
-#include "redis/client/waiting.hpp"
+#include "net/address.hpp"
+#include "net/waiting.hpp"
 
-namespace weir::redis::transport {
+namespace weir::net {
 
 struct Endpoint {
   sockaddr_storage address;
@@ -29,4 +29,4 @@ void check_connected(int socket);
 /// A connected socket that never blocks. Looks the host up afresh. Throws Broken or Interrupted.
 Descriptor connect_socket(const Address& address, const Patience& patience);
 
-}  // namespace weir::redis::transport
+}  // namespace weir::net
