@@ -33,7 +33,9 @@ void Course::complete(Ruling& ruling, Micros& recheck) const {
   ruling.shadow_names = policy->limit_names;
   if (!policy->timed || (ruling.reason != Reason::rate && ruling.reason != Reason::busy)) return;
   const ReadyLimit* refuser = policy->limit_behind(ruling.limit);
-  if (refuser == nullptr || !refuser->scheduled) return;
+  if (refuser == nullptr) return;
+  if (refuser->governor) recheck = std::min(recheck, std::max<Micros>(refuser->governor->next_step() - at.now, 1));
+  if (!refuser->scheduled) return;
   const Micros steady = refuser->steady_for(at);
   recheck = std::min(recheck, steady);
   ruling.retry_after = std::min(ruling.retry_after, Duration{steady});

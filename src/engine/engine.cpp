@@ -230,7 +230,7 @@ Later<bool> Engine::async_reset(const Selection& selection) {
 }
 
 Later<bool> Engine::async_pause(const Selection& selection, Duration length) {
-  const std::vector<Claim> claims = core_->policies().select(selection);
+  const std::vector<Claim> claims = core_->policies().select(selection, true);
   const detail::Micros micros = detail::checked_micros("for", length);
   if (claims.empty()) return Later(false);
   if (core_->shared() != nullptr) return core_->shared()->pause(claims, selection.attrs, micros);

@@ -3,14 +3,14 @@
 #include <algorithm>
 
 namespace weir::detail {
-namespace {
 
-/// The step between counts of three significant digits, around `count`.
 std::int64_t grain_of(std::int64_t count) {
   std::int64_t grain = 1;
   while (count / grain >= 1000) grain *= 10;
   return grain;
 }
+
+namespace {
 
 std::int64_t scaled(std::int64_t count, Portion factor) {
   const auto exact = static_cast<std::int64_t>(product(count, factor.millionths) / Portion::whole);

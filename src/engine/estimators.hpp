@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "weir/algorithm.hpp"
 #include "weir/detail/kernel.hpp"
 #include "weir/protection.hpp"
 #include "weir/request.hpp"
@@ -91,6 +92,14 @@ class Gradient {
   bool probing_ = false;
   Micros next_probe_ = never;
 };
+
+/// The step between counts of three significant digits, around `count`.
+std::int64_t grain_of(std::int64_t count);
+
+/// The same algorithm and options with another count.
+inline Algorithm with_count(const Algorithm& algorithm, std::int64_t count) {
+  return Algorithm(algorithm.kind(), count, algorithm.period()).inheriting(algorithm);
+}
 
 /// A rate's count after `steps` periods under `load`. Between the ends of the span it keeps three significant
 /// digits, so that there are few different counts, and it always moves when it should.

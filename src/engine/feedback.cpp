@@ -47,8 +47,7 @@ void Governor::follow_the_load(Micros now) {
 /// Each count is a rule that the store keeps, so a large one has only three significant digits.
 void Governor::follow_the_gradient() {
   const std::int64_t exact = gradient_ ? gradient_->limit() : 0;
-  std::int64_t unit = 1;
-  while (exact / unit >= 1000) unit *= 10;
+  const std::int64_t unit = grain_of(exact);
   count_ = exact == span().ceiling ? exact : std::max(exact / unit * unit, span().floor);
 }
 

@@ -44,6 +44,8 @@ class Governor {
     return count_.load(std::memory_order_relaxed);
   }
 
+  /// When a rate's count may next change. Never for slots.
+  [[nodiscard]] Micros next_step() const { return next_step_.load(std::memory_order_relaxed); }
   [[nodiscard]] bool follows_latency() const { return gradient_.has_value(); }
   void note_start() { ++in_flight_; }
   void note_end(Micros now, Outcome outcome, Micros latency);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/estimators.hpp"
 #include "engine/matcher.hpp"
 #include "text/words.hpp"
 #include "weir/bounds.hpp"
@@ -134,7 +135,7 @@ void check_adaptive(const Limit& limit) {
   }
   for (const std::int64_t count : {floor, ceiling}) {
     try {
-      Algorithm(algorithm.kind(), count, algorithm.period()).inheriting(algorithm).validate();
+      detail::with_count(algorithm, count).validate();
     } catch (const InvalidRule& error) {
       throw InvalidRule((count == floor ? "at its floor, " : "at its ceiling, ") + std::string(error.what()));
     }

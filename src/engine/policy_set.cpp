@@ -274,7 +274,7 @@ std::vector<PolicyStats> PolicySet::stats() const {
   return all;
 }
 
-std::vector<Claim> PolicySet::select(const Selection& selection) const {
+std::vector<Claim> PolicySet::select(const Selection& selection, bool to_stop) const {
   const ReadyPolicy& policy = find(selection.policy);
   const Attributes& attrs = selection.attrs;
   check_attributes(attrs);
@@ -285,6 +285,7 @@ std::vector<Claim> PolicySet::select(const Selection& selection) const {
   }
 
   std::vector<Claim> claims;
+  bool serves = named || !to_stop;
   const auto given = [&](const std::string& name) { return find_attribute(attrs, name) != nullptr; };
   for (const ReadyLimit& limit : policy.limits) {
     const bool implied = limit.per.empty() ? attrs.empty() : std::ranges::all_of(limit.per, given);
@@ -295,9 +296,11 @@ std::vector<Claim> PolicySet::select(const Selection& selection) const {
       const Claim claim{rule, *key ^ rule->state_salt, 0, 0};
       if (std::ranges::count(claims, claim.key, &Claim::key) == 0) claims.push_back(claim);
     };
+    serves = serves || !limit.shadow;
     add(limit.rule);
     for (const Variant& variant : limit.variants) add(&variant.whole());
   }
+  if (!serves) claims.clear();
   return claims;
 }
 

@@ -33,8 +33,9 @@ class PolicySet : public std::enable_shared_from_this<PolicySet> {
   bool resolve(const Request& request, Order& order, Course& course, Ruling& refusal) const;
   /// See Engine::lease_of.
   [[nodiscard]] Duration lease_of(const Request& request) const;
-  /// One claim for each state that the selection touches. Throws BadRequest.
-  [[nodiscard]] std::vector<Claim> select(const Selection& selection) const;
+  /// One claim for each state that the selection touches. Throws BadRequest. A caller that means `to_stop` traffic
+  /// gets none if it would meet only shadows that it has not named, so that it can try another key.
+  [[nodiscard]] std::vector<Claim> select(const Selection& selection, bool to_stop = false) const;
   /// All but the standings and the verdict, with a claim for each limit that applies. Throws BadRequest.
   [[nodiscard]] Explanation explain(const Request& request, std::vector<Claim>& claims) const;
   [[nodiscard]] std::vector<PolicyStats> stats() const;

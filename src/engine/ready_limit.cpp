@@ -27,10 +27,6 @@ std::uint64_t public_hash(std::string_view text, std::uint64_t seed) {
   return XXH3_64bits_withSeed(text.data(), text.size(), seed);
 }
 
-Algorithm with_count(const Algorithm& algorithm, std::int64_t count) {
-  return Algorithm(algorithm.kind(), count, algorithm.period()).inheriting(algorithm);
-}
-
 bool keeps_more_from(Priority priority, Reserve reserve) {
   return priority != Priority::high && (priority == Priority::low ? reserve.normal : reserve.high) > Portion{};
 }
@@ -52,6 +48,25 @@ std::chrono::sys_seconds wall_of(Moment at) {
 
 bool holds(const std::optional<Schedule>& during, Moment at) { return !during || during->contains(wall_of(at)); }
 
+/// Zero for a rate.
+Duration lease_in(const Algorithm& algorithm) {
+  if (algorithm.kind() != Algorithm::Kind::concurrency) return {};
+  return algorithm.options().lease.value_or(Duration{default_lease});
+}
+
+/// A ticket cannot be renewed once any of its slots has lapsed, and ends with the last, so a shadow's slots must
+/// last as long as whatever else it stands for.
+Duration least_shadow_lease(const Policy& policy) {
+  Duration longest{policy.breaker ? default_lease : 0};
+  for (const Limit& limit : policy.limits) {
+    if (limit.shadow) continue;
+    longest = std::max(longest, lease_in(limit.algorithm));
+    for (const Override& override : limit.overrides)
+      longest = std::max(longest, lease_in(override.algorithm.inheriting(limit.algorithm)));
+  }
+  return longest;
+}
+
 void complete_specs(const Policy& policy, const Limit& limit, std::span<RuleSpec> specs) {
   const auto slides = [](const RuleSpec& spec) { return spec.algorithm.kind() == Algorithm::Kind::sliding_window; };
   Micros keep = 0;
@@ -59,7 +74,10 @@ void complete_specs(const Policy& policy, const Limit& limit, std::span<RuleSpec
   Sharing sharing{limit.per, limit.adaptive ? Scope::node : limit.scope, limit.prefetch, policy.on_store_failure};
   if (limit.shadow && sharing.on_failure == OnStoreFailure::deny) sharing.on_failure = OnStoreFailure::allow;
   std::ranges::sort(sharing.per);
+  const Duration least_lease = limit.shadow ? least_shadow_lease(policy) : Duration{};
   for (RuleSpec& spec : specs) {
+    if (const Duration own = lease_in(spec.algorithm); own > Duration{} && own < least_lease)
+      spec.algorithm = spec.algorithm.lease(least_lease);
     spec.keep = slides(spec) ? keep : 0;
     spec.sharing = sharing;
   }

@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "engine/estimators.hpp"
+#include "library/manual_scheduler.hpp"
 #include "system/load.hpp"
 #include "weir/weir.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-class AdaptiveRate : public testing::Test {
+class AdaptiveRate : public ::testing::Test {
  protected:
   /// Where it stands after a request in each of that many periods.
   std::int64_t after(int periods, Load load) {
@@ -58,6 +59,18 @@ TEST_F(AdaptiveRate, StaysWithinItsEndsAndRecovers) {
   EXPECT_EQ(after(1, {}), 200);
 }
 
+TEST_F(AdaptiveRate, AWaiterGoesAsSoonAsTheCountRises) {
+  engine_.reload({{"p", {{.name = "rate", .algorithm = sliding_window(100, 1h), .adaptive = Adaptive{10, 200}}}}});
+  ASSERT_EQ(admitted(), 100);
+  testing::ManualScheduler loop{clock_};
+  const auto& call = loop.start(engine_.async_acquire({"p"}));
+  loop.advance(25s, 1s);
+  load_ = {};
+  loop.advance(1min, 1s);
+  EXPECT_TRUE(call.granted());
+  EXPECT_EQ(call.ended_at, 30s);
+}
+
 TEST(FollowLoad, AlwaysMovesAndKeepsThreeDigits) {
   constexpr detail::Span span{1, bounds::max_count};
   const Adaptive gentle{.down = Portion{999'999}, .up = Portion{1'000'001}};
@@ -69,7 +82,7 @@ TEST(FollowLoad, AlwaysMovesAndKeepsThreeDigits) {
 }
 
 /// A machine of two CPUs, with a tenth of its memory in use.
-class LoadMeters : public testing::Test {
+class LoadMeters : public ::testing::Test {
  protected:
   void SetUp() override {
     ASSERT_NE(mkdtemp(root_.data()), nullptr);
@@ -90,7 +103,7 @@ class LoadMeters : public testing::Test {
         {root_, [now = 0.0]() mutable { return now += 10; }, [allowed = std::move(cpus)] { return allowed; }});
   }
 
-  std::string root_ = testing::TempDir() + "weir-load-XXXXXX";
+  std::string root_ = ::testing::TempDir() + "weir-load-XXXXXX";
 };
 
 TEST_F(LoadMeters, ReadTheMachineAndOnlyTheCpusAllowed) {

@@ -71,6 +71,29 @@ TEST_P(AnyStore, ShadowSlotIsFreedWithItsTicket) {
   EXPECT_FALSE(t.ask().shadowed());
 }
 
+TEST_P(AnyStore, ShadowLeaseCutsNoTicketShort) {
+  const Limit brief = shadow_of("brief", concurrency(5).lease(1s));
+  auto slots = timeline({{"real", concurrency(1).lease(5min)}, brief});
+  EXPECT_EQ(slots.engine().lease_of({"p"}), 5min);
+  const Ticket slot = slots.at(1000h).ask().ticket();
+  EXPECT_TRUE(slots.at(1000h + 4min).renew(slot));
+  EXPECT_EQ(slots.at(1000h + 6min).ask(), busy());
+
+  auto watched = timeline_of({.name = "p", .limits = {brief}, .breaker = Breaker{.min_calls = 1}});
+  const Ticket call = watched.at(1000h).ask().ticket();
+  EXPECT_TRUE(watched.at(1000h + 20s).release(call, {.outcome = Outcome::failed}));
+  EXPECT_EQ(watched.ask().reason(), Reason::breaker_open);
+}
+
+TEST_P(AnyStore, PauseThatMeetsOnlyShadowsNamesNoKey) {
+  auto t = timeline({{"total", token_bucket(9, 1s)}, shadow_of("each", token_bucket(9, 1s), {"user"})});
+  EXPECT_FALSE(t.at(1000h).pause(1min, {{"user", "ann"}}));
+  EXPECT_FALSE(t.ask(by_user("ann")).shadowed());
+  EXPECT_TRUE(t.pause(1min, {{"user", "ann"}}, "each"));
+  EXPECT_TRUE(t.ask(by_user("ann")).shadowed());
+  EXPECT_TRUE(t.reset({{"user", "ann"}}));
+}
+
 TEST_P(AnyStore, HoursSelectAnOverrideOnTheSameCounts) {
   const Override office{.when = {}, .algorithm = fixed_window(2, 24h), .during = Schedule("Mon-Fri 09:00-18:00")};
   auto t = timeline({{.name = "a", .algorithm = fixed_window(5, 24h), .overrides = {office}}});
