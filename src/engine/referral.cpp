@@ -1,5 +1,6 @@
 // Putting a request to a shared store, and what the engine does with the answer before the caller sees it.
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -64,6 +65,9 @@ class ShadowedInquiry final : public Inquiry {
     permit = std::move(attempt.permit);
     setback = attempt.setback;
     first_in_line = attempt.first_in_line;
+    // Shadow claims come last, so those that are left keep their positions.
+    for (std::size_t index = 0; index < std::min(places.size(), attempt.places.size()); ++index)
+      places[index].room = attempt.places[index].room;
     epilogue_.close(*this);
   }
 

@@ -23,6 +23,7 @@ struct Inquiry : Promise {
   struct Place {
     Fingerprint line;
     std::function<void()> leave;
+    std::int64_t room = 0;  ///< what a grant left of that key; set with the answer
   };
 
   /// That the order may take, for the lines in which its waiter is the first. A grant gives them up. Set at once.

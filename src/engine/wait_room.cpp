@@ -5,11 +5,15 @@
 #include <utility>
 
 namespace weir::detail {
+namespace {
+
+constexpr int longest_walk = 64;
+
+}  // namespace
 
 /// Walks in from both ends, since a seat is nearly always close to one of them. One that is deep in a long line
 /// gives way to everyone not seen behind it, which costs it nothing: it is called again when it is first.
 std::int64_t WaitRoom::Rank::cost_before(std::uint64_t arrival) const {
-  constexpr int longest_walk = 64;
   std::int64_t earlier = 0;
   std::int64_t later = 0;
   int steps = 0;
@@ -28,6 +32,23 @@ Seat* WaitRoom::Line::first() const {
     if (!rank.by_arrival.empty()) first = rank.by_arrival.begin()->second.seat;
   }
   return first;
+}
+
+/// Null past a long run of kept places, behind which the line moves as they go.
+Seat* WaitRoom::Line::next_for(Fingerprint key, const Seat* or_this) const {
+  int steps = 0;
+  for (const Rank& rank : by_priority | std::views::reverse) {
+    for (const auto& [arrival, place] : rank.by_arrival) {
+      if (place.seat == or_this || place.seat->lines_.back() == key) return place.seat;
+      if (++steps > longest_walk) return nullptr;
+    }
+  }
+  return nullptr;
+}
+
+void WaitRoom::Line::call_first_and_next(Fingerprint key) const {
+  first()->call();
+  if (Seat* next = next_for(key); next != nullptr && next != first()) next->call();
 }
 
 std::int64_t WaitRoom::ahead(Fingerprint key, Priority priority, std::uint64_t arrival) const {
@@ -85,7 +106,7 @@ void WaitRoom::on_empty(Fingerprint key, std::function<void()> action) {
 void WaitRoom::call_first_in_lines(std::span<const Fingerprint> keys) {
   const std::lock_guard locked(mutex_);
   for (const Fingerprint key : keys) {
-    if (const auto line = lines_.find(key); line != lines_.end()) line->second.first()->call();
+    if (const auto line = lines_.find(key); line != lines_.end()) line->second.call_first_and_next(key);
   }
 }
 
@@ -127,7 +148,7 @@ bool WaitRoom::enter(Seat& seat) {
   return true;
 }
 
-bool WaitRoom::stand_in_line(Seat& seat, Fingerprint key, std::int64_t cost) {
+WaitRoom::Position WaitRoom::stand_in_line(Seat& seat, Fingerprint key, std::int64_t cost) {
   const bool standing = std::ranges::count(seat.lines_, key) > 0;
   const bool sent_back = !standing && std::ranges::count(seat.left_, key) > 0;
   if (!sent_back && (seat.lines_.empty() || seat.lines_.back() != key)) {
@@ -138,26 +159,37 @@ bool WaitRoom::stand_in_line(Seat& seat, Fingerprint key, std::int64_t cost) {
     }
     seat.lines_.assign(1, key);
   }
-  if (sent_back) seat.lines_.push_back(key);
+  if (sent_back) {
+    // What it does not need of the key that it keeps is for those behind it, so one of them must watch the time.
+    const Fingerprint kept = seat.lines_.back();
+    const Line& kept_line = lines_.at(kept);
+    const bool watched = kept_line.next_for(kept) == &seat;
+    seat.lines_.push_back(key);
+    if (Seat* next = watched ? kept_line.next_for(kept) : nullptr) next->call();
+  }
 
   const auto [line, opened] = lines_.try_emplace(key);
   if (opened) ++lines_near(key);
   Rank& rank = line->second.by_priority.at(static_cast<std::size_t>(seat.priority_));
   Place& place = rank.by_arrival.try_emplace(rank.by_arrival.end(), seat.arrival_, Place{&seat, 0})->second;
   rank.cost += cost - std::exchange(place.cost, cost);
-  return line->second.first() == &seat;
+  if (line->second.first() == &seat) return Position::first;
+  return line->second.next_for(key) == &seat ? Position::next : Position::behind;
 }
 
 void WaitRoom::leave_line(Seat& seat, Fingerprint key) {
   const auto line = lines_.find(key);
   const bool was_first = line->second.first() == &seat;
+  const bool was_in_front = line->second.next_for(key, &seat) == &seat;
   Rank& rank = line->second.by_priority.at(static_cast<std::size_t>(seat.priority_));
   rank.cost -= rank.by_arrival.extract(seat.arrival_).mapped().cost;
-  if (Seat* next = line->second.first(); next == nullptr) {
+  if (line->second.first() == nullptr) {
     if (line->second.on_empty) line->second.on_empty();
     lines_.erase(line);
     --lines_near(key);
   } else if (was_first) {
+    line->second.call_first_and_next(key);
+  } else if (Seat* next = was_in_front ? line->second.next_for(key) : nullptr) {
     next->call();
   }
 }

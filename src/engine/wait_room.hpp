@@ -75,8 +75,9 @@ class WaitRoom {
   /// takes the place of the latest waiter of the lowest priority below its own. False if there is none, or if it
   /// has itself been shed.
   bool enter(Seat& seat);
-  /// True if the seat is then the first in that line.
-  bool stand_in_line(Seat& seat, Fingerprint key, std::int64_t cost);
+  /// Where a seat stands. One that is `next` has nobody before it but those who wait for other keys.
+  enum class Position : std::uint8_t { first, next, behind };
+  Position stand_in_line(Seat& seat, Fingerprint key, std::int64_t cost);
   void leave(Seat& seat);
   /// Calls those at the front of a line whom `room` is enough for, so that they need not ask one after another.
   void call_front(Fingerprint key, std::int64_t room);
@@ -97,6 +98,9 @@ class WaitRoom {
     std::array<Rank, 3> by_priority;
     std::function<void()> on_empty;
     [[nodiscard]] Seat* first() const;
+    /// The first that waits for `key` and does not only keep its place, or `or_this` if that comes sooner.
+    [[nodiscard]] Seat* next_for(Fingerprint key, const Seat* or_this = nullptr) const;
+    void call_first_and_next(Fingerprint key) const;
   };
   using LineCounts = std::array<std::atomic<std::uint32_t>, 512>;
 

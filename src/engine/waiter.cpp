@@ -6,6 +6,8 @@
 namespace weir::detail {
 namespace {
 
+using Position = WaitRoom::Position;
+
 /// Keeps timers clear of overflow. A waiter always has one, which also keeps an event loop running.
 constexpr Duration longest_sleep = std::chrono::hours{24};
 
@@ -13,6 +15,14 @@ Micros deadline_of(Moment at, const Wait& wait) {
   const Duration until = std::clamp(wait.until.time_since_epoch(), Duration::zero(), Duration{never});
   const Duration timeout = std::min(wait.timeout, until - Duration{at.now + at.skew});
   return timeout >= bounds::max_time ? never : at.now + std::max<Micros>(timeout.count(), 0);
+}
+
+/// Only the front of a line watches the time. The others sleep until they are called or must give up. Kept places
+/// may need all of a small limit, and then the one behind them must not spin.
+Micros time_to_look(Position position, const Attempt& attempt) {
+  constexpr Micros shortest_behind_kept_places = 5'000;
+  if (position == Position::behind) return never;
+  return position == Position::first ? attempt.recheck : std::max(attempt.recheck, shortest_behind_kept_places);
 }
 
 }  // namespace
@@ -118,9 +128,7 @@ void Waiter::queue() {
     seated_ = false;
     return conclude(std::move(attempt.permit));
   }
-  // Only the first in a line watches the time. The others sleep until they are called or must give up.
-  const bool first = room.stand_in_line(*this, attempt.line, attempt.cost);
-  sleep_in_line(now, first ? attempt.recheck : never);
+  sleep_in_line(now, time_to_look(room.stand_in_line(*this, attempt.line, attempt.cost), attempt));
 }
 
 /// The room cannot stay locked while the store answers, so a waiter takes its number first and asks again
@@ -156,9 +164,10 @@ bool Waiter::take_answer(Inquiry& inquiry) {
   WaitRoom& room = errand_->room;
   const auto lock = room.lock();
   if (worth_it && seated_ && room.enter(*this)) {
-    const bool first = room.stand_in_line(*this, attempt.line, attempt.cost);
+    const Position position = room.stand_in_line(*this, attempt.line, attempt.cost);
+    const bool first = position == Position::first;
     if (called_ || (first ? !inquiry.first_in_line : asks_ == 1 && deadline_ != never)) return true;
-    sleep_in_line(now, first ? attempt.recheck : never);
+    sleep_in_line(now, time_to_look(position, attempt));
     return false;
   }
 
@@ -166,7 +175,7 @@ bool Waiter::take_answer(Inquiry& inquiry) {
   for (const Inquiry::Place& place : places) room.on_empty(place.line, nullptr);
   room.leave(*this);
   seated_ = false;
-  for (const Inquiry::Place& place : places) room.call_front(place.line, attempt.permit.remaining());
+  for (const Inquiry::Place& place : places) room.call_front(place.line, place.room);
   conclude(worth_it ? Permit(Ruling{.reason = Reason::overload}) : std::move(attempt.permit));
   return false;
 }

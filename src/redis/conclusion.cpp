@@ -26,6 +26,7 @@ void Deliberation::conclude() {
   ruling.degraded = degraded_ || denied_;
   if (ruling.degraded) ++node_.degraded;
   if (keeps_places()) review_places();
+  note_room();
   if (permit) return keep();
 
   give_back();
@@ -60,6 +61,13 @@ void Deliberation::note_setback(const detail::Judgement& judgement) {
   // Asking again in time keeps this node's place, and makes good a call that was lost.
   setback.recheck = std::min(setback.recheck, place_life / 2);
   first_in_line = parts_[judgement.deciding].first_in_line;
+}
+
+void Deliberation::note_room() {
+  auto place = places.begin();
+  for (const Part& part : parts_) {
+    if (part.first_in_line) place++->room = part.standing_after.remaining;
+  }
 }
 
 /// Two nodes that each keep a key which the other lacks would wait for ever. So, as with locks, a place is kept

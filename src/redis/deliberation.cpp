@@ -77,7 +77,11 @@ void Deliberation::plan(const Request& request) {
   order_tags();
   const bool files = holds_ && terms_.holder == detail::Holder::ticket;
   if (tags_.empty() && (files || id_)) tags_.push_back(node_.names.tag_for(id_ ? digest_ : policy_));
-  if (holds_) ticket_ = node_.names.new_ticket(tags_.empty() ? 0 : tags_[tags_.size() - 1]);
+}
+
+/// It costs a system call, which a request that this node refuses by itself is spared.
+void Deliberation::draw_ticket() {
+  if (holds_ && !ticket_) ticket_ = node_.names.new_ticket(tags_.empty() ? 0 : tags_[tags_.size() - 1]);
 }
 
 /// A limit on everyone goes last, so that a client whom its own limit refuses costs the others nothing.
@@ -198,6 +202,7 @@ void Deliberation::note_drawn(Part& part, const Drawn& drawn) {
 }
 
 void Deliberation::ask(Tag tag, bool last) {
+  draw_ticket();
   if (next_tag_ > 1) step_ = {};
   step_.tag = tag;
   step_.action = refused_ ? Action::peek : terms_.action;

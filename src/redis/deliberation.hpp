@@ -63,6 +63,7 @@ class Deliberation final : public detail::Inquiry {
 
   void plan(const Request& request);
   void order_tags();
+  void draw_ticket();
   [[nodiscard]] Place place_for(const SharedRule& rule) const;
   bool refused_lately();
   [[nodiscard]] bool can_refuse_alone() const;
@@ -83,6 +84,7 @@ class Deliberation final : public detail::Inquiry {
   void note_setback(const detail::Judgement& judgement);
   void weigh(detail::Judgement& judgement) const;
   void give_back();
+  void note_room();
   void review_places();
 
   // granting.cpp: keeping a grant.

@@ -15,6 +15,7 @@ bool Deliberation::grant(detail::Judgement& judgement) {
     weigh(judgement);
     return true;
   }
+  draw_ticket();
   detail::Transcript transcript{.delay = delay_};
   if (holds_ || (refundable_ && delay_ > 0)) transcript.holder = holds_ ? terms_.holder : Holder::permit;
   if (!record_here(transcript)) return false;

@@ -21,6 +21,7 @@ void Refusals::note(std::string_view key, const detail::Claim& claim, const Read
   Place& place = place_of(name);
   const std::lock_guard lock(place);
   place.entry = {name, claim.rule, edition_, claim.cost, claim.ahead, asked, at, reading};
+  mark_of(name) = static_cast<std::uint8_t>(name.high);
   if (asked > latest_) latest_ = asked;
 }
 
@@ -29,6 +30,7 @@ std::optional<detail::Finding> Refusals::find(std::string_view key, const detail
                                               Micros now) {
   if (now - latest_.load(std::memory_order_relaxed) >= life) return std::nullopt;
   const detail::Fingerprint name = hasher_(key);
+  if (mark_of(name) != static_cast<std::uint8_t>(name.high)) return std::nullopt;
   Place& place = place_of(name);
   std::unique_lock lock(place);
   const Entry entry = place.entry;

@@ -23,7 +23,8 @@ class Refusals {
  public:
   static constexpr Micros life = 100'000;
 
-  Refusals(const detail::Hasher& hasher, bool on) : hasher_(hasher), entries_(on ? capacity : 0) {}
+  Refusals(const detail::Hasher& hasher, bool on)
+      : hasher_(hasher), entries_(on ? capacity : 0), marks_(entries_.size()) {}
 
   [[nodiscard]] bool on() const { return !entries_.empty(); }
 
@@ -53,11 +54,13 @@ class Refusals {
   };
 
   Place& place_of(detail::Fingerprint name) { return entries_[name.low % capacity]; }
+  std::atomic<std::uint8_t>& mark_of(detail::Fingerprint name) { return marks_[name.low % capacity]; }
 
   const detail::Hasher& hasher_;
   std::atomic<std::uint64_t> edition_{0};
   std::atomic<Micros> latest_{-life};  ///< spares the lookup while nothing is being refused
   std::vector<Place> entries_;
+  std::vector<std::atomic<std::uint8_t>> marks_;  ///< a byte of each name, so that a new key costs no cache miss
 };
 
 }  // namespace weir::redis

@@ -179,6 +179,23 @@ TEST_F(Waiting, AWaiterForTwoKeysIsNotStarvedByTriesOnEach) {
   EXPECT_EQ(engine->waiters(), 0);
 }
 
+TEST_F(Waiting, APlaceThatIsKeptHoldsUpOnlyWhatItNeeds) {
+  engine_of({{"user", token_bucket(1, 10s), {"user"}}, {"total", token_bucket(1, 1s).burst(2)}});
+  const auto spend = [&](LimitCost cost) {
+    engine->charge({.policy = "p", .attrs = {{"user", "a"}}, .costs = {cost}});
+  };
+  spend({"user", 1});
+  const Call& keeper = wait_as("a");
+  loop.advance(9500ms, 100ms);
+  spend({"total", 2});
+  loop.advance(500ms, 100ms);
+  spend({"user", 1});  // sends it back from the total's line, in which it keeps its place
+  const Call& behind = wait_as("b");
+  loop.advance(11s, 100ms);
+  EXPECT_EQ(behind.ended_at, 11500ms);
+  EXPECT_EQ(keeper.ended_at, 20s);
+}
+
 TEST_F(Waiting, WaitersWhoComeToLackTheirOwnLimitLeaveTheSharedLine) {
   engine_of({{"user", token_bucket(1, 1h), {"user"}}, {"total", token_bucket(1, 1s)}});
   for (const char* user : {"first", "a", "a", "a"}) wait_as(user);

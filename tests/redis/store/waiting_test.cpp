@@ -71,6 +71,22 @@ TEST_F(Waiting, CallersWhoComeTogetherAreServedInOrderOrToldAtOnce) {
   EXPECT_LE(node.calls() - before, 4U * 50U);
 }
 
+TEST_F(Waiting, AllWhomAKeyHasRoomForAskTogether) {
+  const std::vector<Limit> limits{{"user", token_bucket(1, 1h), {"user"}}, {"total", sliding_window(40, 1s)}};
+  Member& node = join(limits);
+  Member& other = join(limits);
+  node.engine.charge({.policy = "p", .attrs = {{"user", "x"}}, .costs = {{"total", 40}}});
+  for (int user = 0; user < 20; ++user) start(node, "", {}, {"p", {{"user", std::to_string(user)}}});
+  settle();
+  clock.advance(1s);
+  loop.restart();
+  while (ended.empty()) ASSERT_EQ(loop.run_one(), 1U);
+  // One after another, each would take a turn of the loop to ask, and a turn to hear the answer.
+  for (int turn = 0; turn < 25; ++turn) loop.run_one();
+  EXPECT_TRUE(eventually([&] { return !other.peek({.attrs = {{"user", "y"}}, .costs = {{"total", 21}}}); }));
+  await_ended(20);
+}
+
 TEST_F(Waiting, FreedSlotGoesRoundTheNodes) {
   Member& first = join(concurrency(1));
   Member& second = join(concurrency(1));
