@@ -52,6 +52,7 @@ bench: build | $(FOLLY)/include/folly
 	cmake --build --preset release --target weir_redis_bench
 	bench/redis_bench.py build/release
 	build/bench/weir_overload_bench build/overload.svg
+	bench/flash_sale_bench.py build/release/weir
 
 $(FOLLY)/include/folly:
 	@command -v micromamba >/dev/null || { \

@@ -2,13 +2,17 @@
 import asyncio
 import bisect
 import contextlib
+import http.server
 import json
 import os
 import re
 import socket
+import struct
 import subprocess
 import tempfile
+import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -16,6 +20,51 @@ from typing import Any, Self
 EXAMPLES = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("WEIR_BUILD", EXAMPLES.parent / "build/release")).resolve()
 PATIENCE = 60
+SO_TIMESTAMPNS = 35
+
+
+@dataclass
+class Call:
+    path: str
+    at: float  # when it arrived, on time.time()'s clock
+
+
+@dataclass
+class Reply:
+    status: int
+    body: bytes
+
+    def json(self) -> Any:
+        return json.loads(self.body)
+
+
+class StandIn(http.server.ThreadingHTTPServer):
+    """A service that gives each POST to `answer`, on a thread for each connection."""
+    request_queue_size = 1024
+
+    def __init__(self, answer: Callable[[Call], Reply]) -> None:
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.socket.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
+        self.answer = answer
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    server: StandIn
+
+    def handle_one_request(self) -> None:
+        """Takes the time of arrival from the kernel, since this thread may be late."""
+        self.close_connection = True
+        with contextlib.suppress(ConnectionError):
+            stamps = self.connection.recvmsg(1, 64, socket.MSG_PEEK)[1]
+            seconds, nanoseconds = struct.unpack("ll", stamps[0][2]) if stamps else (time.time(), 0)
+            self.arrived = seconds + nanoseconds / 1e9
+            super().handle_one_request()
+
+    def do_POST(self) -> None:
+        reply = self.server.answer(Call(self.path, self.arrived))
+        head = f"HTTP/1.1 {reply.status} \r\nContent-Length: {len(reply.body)}\r\n\r\n"
+        self.wfile.write(head.encode() + reply.body)
 
 
 class Stage(contextlib.ExitStack):
@@ -71,14 +120,19 @@ class Stage(contextlib.ExitStack):
         self.env |= {"WEIR_HTTP": "off", "WEIR_ADMIN": "off", "WEIR_STATE": "none", "WEIR_THREADS": "1"}
         return self.serve(port, BUILD / "weir", "serve", EXAMPLES / rules, listener, port)
 
+    def nginx(self, config: str, upstream: int) -> int:
+        port = self.reserve_port()
+        ports = {":8080": f":{port}", ":8081": f":{upstream}"}
+        text = re.sub(":808[01]", lambda old: ports[old[0]], (EXAMPLES / config).read_text())
+        (self.folder / config).write_text(text)
+        return self.serve(port, "nginx", "-p", self.folder, "-c", config, "-e", "stderr")
 
-@dataclass
-class Reply:
-    status: int
-    body: bytes
-
-    def json(self) -> Any:
-        return json.loads(self.body)
+    def stand_in(self, answer: Callable[[Call], Reply]) -> str:
+        """Gives its URL."""
+        server = self.enter_context(StandIn(answer))
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        self.callback(server.shutdown)
+        return f"http://127.0.0.1:{server.server_port}"
 
 
 class Connection:

@@ -1,4 +1,4 @@
-// A worker that shares its limits with every other copy of this program, on any machine. transcoding.py runs twelve.
+// A worker that shares its limits with every other copy of this program, on any machine. See transcoding.py.
 //
 //   transcoding [RULES [VIDEOS [MILLISECONDS_EACH]]]
 

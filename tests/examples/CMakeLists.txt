@@ -5,10 +5,10 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   return()
 endif()
 
-foreach(name transcoding llm_budget)
+foreach(name transcoding llm_budget push_vendor flash_sale)
   add_test(NAME scenario.${name} COMMAND Python3::Interpreter -B -m unittest test_${name}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(scenario.${name} PROPERTIES TIMEOUT 300
     ENVIRONMENT "WEIR_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/examples")
 endforeach()
-set_tests_properties(scenario.transcoding PROPERTIES RUN_SERIAL ON)
+set_tests_properties(scenario.transcoding scenario.push_vendor scenario.flash_sale PROPERTIES RUN_SERIAL ON)
