@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """What counting decisions and hot keys costs `weir serve`, in decisions for each second of its CPU time.
 
-Two servers on one core, one with `--counting off`, take turns under the loads of http_bench.py. Each round starts
-both anew, since where a process's memory lies can be worth as much as is being measured.
+Two servers, one with `--counting off`, share one core and get the loads of http_bench.py at the same time. The
+kernel then interleaves them finely, since the machine's speed drifts from second to second by more than is being
+measured. Each round starts both anew.
 """
 import argparse
 import contextlib
@@ -10,6 +11,7 @@ import os
 import statistics
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import free_port, running
@@ -21,21 +23,29 @@ GOAL = 0.05
 def one_round(weir: Path, policy: str, order: list[str], cores: list[int]) -> dict[tuple[int, str], float]:
     """The rate for each depth of pipeline and each setting."""
     loads: dict[tuple[int, str], Load] = {}
+    folders = {}
     with contextlib.ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        (folder / "rules.yaml").write_text(RULES)
         for setting in order:
+            folder = folders[setting] = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            (folder / "rules.yaml").write_text(RULES)
             port = free_port()
             command = [str(weir), "serve", "rules.yaml", "--http", str(port), "--admin", "0", "--state", "none",
                        "--counting", setting]
             pid = stack.enter_context(running(command, port, folder, cores[0]))
             server = Server(pid, port, "POST", "/v1/acquire/")
             loads |= {(depth, setting): Load(server, policy, pipeline=depth) for depth in (1, PIPELINE)}
-            loads[PIPELINE, setting].drive(folder, cores[-1], 1)  # makes every key
-            server.new_cpu_seconds()
-        for depth in 1, PIPELINE:
-            for setting in order:
-                loads[depth, setting].measure(folder, cores[-1])
+
+        def make_keys(setting: str) -> None:
+            loads[PIPELINE, setting].drive(folders[setting], cores[-1], 1)
+            loads[PIPELINE, setting].server.new_cpu_seconds()
+
+        def measure(depth: int, setting: str) -> None:
+            loads[depth, setting].measure(folders[setting], cores[-1])
+
+        with ThreadPoolExecutor(len(order)) as pool:
+            list(pool.map(make_keys, order))
+            for depth in [1, PIPELINE] * 2:
+                list(pool.map(measure, [depth] * len(order), order))
     return {name: load.rate for name, load in loads.items()}
 
 
