@@ -90,9 +90,10 @@ class Counting:
         for ticket in tickets:
             server.call("/v1/release?ticket=" + ticket)
         self.assertEqual(waiter.reply().status, 200)
+        server.await_metric("waiters", 0)
         seen = Scrape(server)
         self.assertEqual([seen("slots_in_use", policy=name) for name in ("slot", "strict")], [1, 0])
-        self.assertEqual((seen("wait_seconds_count", policy="slot"), seen("waiters")), (1, 0))
+        self.assertEqual(seen("wait_seconds_count", policy="slot"), 1)
         self.assertGreater(seen("wait_seconds_sum"), 0)
         self.assertEqual(seen("decisions_total", policy="slot"), 3)
 
@@ -190,7 +191,7 @@ class Prometheus(RedisTest):
         server = self.serve(rules=RULES)
         server.call("/v1/acquire/slot?user=a")
         server.connect().send(request("/v1/acquire/slot?user=a&wait=1h"))
-        server.await_metric("waiters", 1)
+        until(lambda: Scrape(server)("policy_waiters") == 1)
         seen = Scrape(server)
         promtool("check", "metrics", stdin=seen.text)
 
