@@ -76,7 +76,7 @@ void Deliberation::plan(const Request& request) {
 
   order_tags();
   const bool files = holds_ && terms_.holder == detail::Holder::ticket;
-  if (tags_.empty() && (files || id_)) tags_.push_back(node_.names.tag_for(id_ ? digest_ : policy_));
+  if (tags_.empty() && files) tags_.push_back(node_.names.tag_for(policy_));
 }
 
 /// It costs a system call, which a request that this node refuses by itself is spared.
@@ -85,13 +85,27 @@ void Deliberation::draw_ticket() {
 }
 
 /// A limit on everyone goes last, so that a client whom its own limit refuses costs the others nothing.
-void Deliberation::order_tags() {
+Deliberation::Tags Deliberation::tags_of(std::span<const Part> parts) {
+  Tags tags;
   for (const bool keyed : {true, false}) {
-    for (const Part& part : parts_) {
+    for (const Part& part : parts) {
       const bool due = part.place == Place::redis && part.rule().spec.sharing.per.empty() != keyed;
-      if (due && std::ranges::count(tags_, part.name.tag) == 0) tags_.push_back(part.name.tag);
+      if (due && std::ranges::count(tags, part.name.tag) == 0) tags.push_back(part.name.tag);
     }
   }
+  return tags;
+}
+
+/// An id's memo is kept at the last tag. A shadow may be left out of one order and not of its repeat, so it must
+/// have no say in which that is.
+void Deliberation::order_tags() {
+  const Tags all = tags_of(parts_);
+  Tags last = id_ ? tags_of(std::span(parts_).first(enforced())) : Tags{};
+  if (id_ && last.empty()) last.push_back(node_.names.tag_for(digest_));
+  for (const Tag tag : all) {
+    if (std::ranges::count(last, tag) == 0) tags_.push_back(tag);
+  }
+  for (const Tag tag : last) tags_.push_back(tag);
 }
 
 void Deliberation::begin() {
@@ -272,7 +286,7 @@ void Deliberation::fall_back(Part& part) {
   const OnStoreFailure policy = part.rule().on_failure();
   degraded_ = true;
   denied_ = denied_ || policy == OnStoreFailure::deny ||
-            (policy == OnStoreFailure::allow && terms_.action == Action::charge);
+            (policy == OnStoreFailure::allow && terms_.action == Action::charge && !is_shadow(part));
   part.place = policy == OnStoreFailure::local ? Place::share : Place::nowhere;
   part.finding.reset();
   const bool too_large = terms_.action != Action::charge && part.claim.cost > part.rule().size;

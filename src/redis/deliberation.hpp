@@ -30,6 +30,7 @@ class Deliberation final : public detail::Inquiry {
   [[nodiscard]] detail::InlineList<Decision, bounds::max_items> decisions() const;
 
  private:
+  using Tags = detail::InlineList<Tag, bounds::max_limits + 1>;  ///< one may have only a memo
   using Claims = detail::InlineList<detail::Claim, bounds::max_limits>;
 
   enum class Place : std::uint8_t {
@@ -62,6 +63,7 @@ class Deliberation final : public detail::Inquiry {
   // deliberation.cpp: asking.
 
   void plan(const Request& request);
+  static Tags tags_of(std::span<const Part> parts);
   void order_tags();
   void draw_ticket();
   [[nodiscard]] Place place_for(const SharedRule& rule) const;
@@ -130,7 +132,7 @@ class Deliberation final : public detail::Inquiry {
   bool holds_ = false;       ///< a grant has slots or a cost to settle
   bool refundable_ = false;  ///< a grant may have to be settled or cancelled
   Ticket ticket_;
-  detail::InlineList<Tag, bounds::max_limits> tags_;
+  Tags tags_;
   std::size_t next_part_ = 0;
   std::size_t next_tag_ = 0;
   Decide step_;

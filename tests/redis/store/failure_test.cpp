@@ -59,6 +59,15 @@ TEST_F(Failure, NodeGoesOnAtItsShareFromWhatItGranted) {
   EXPECT_FALSE(log().empty());
 }
 
+TEST_F(Failure, ShadowFailsNothing) {
+  Member& node =
+      join_with(OnStoreFailure::deny, {{.name = "own", .algorithm = token_bucket(5, 5h), .scope = Scope::node},
+                                       {.name = "trial", .algorithm = token_bucket(1, 1h), .shadow = true}});
+  cut_off();
+  EXPECT_TRUE(node.engine.charge({.policy = "p", .cost = 2}).degraded());
+  EXPECT_EQ(node.admits(9), 3);
+}
+
 TEST_F(Failure, NodeThatTookMoreThanItsShareOwesNothingForIt) {
   Member& busy_node = join_local(token_bucket(10, 10s));
   join_local(token_bucket(10, 10s));

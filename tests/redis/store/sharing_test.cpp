@@ -309,6 +309,26 @@ TEST_F(Sharing, DocumentedAclIsEnough) {
   EXPECT_EQ(log(), "");
 }
 
+TEST(Spanning, RepeatOnAnotherNodeIsFoundWhateverAShadowSays) {
+  const RedisCluster cluster;
+  ManualClock clock;
+  const Policy policy{"p",
+                      {{"each", token_bucket(9, 9h), {"user"}, IfMissing::skip},
+                       {.name = "trial", .algorithm = token_bucket(1, 1s), .shadow = true}}};
+  const RedisOptions options{.timeout = 30s, .memory = {.clock = &clock}};
+  Member first(cluster.url(), policy, options);
+  Member second(cluster.url(), policy, options);
+  for (const Attributes& attrs : {Attributes{{"user", "ann"}}, Attributes{{"user", "bob"}}, Attributes{}}) {
+    const Call call{.attrs = attrs, .hold = 1min, .id = "order"};
+    ASSERT_TRUE(first.ask());
+    const Decision granted = first.ask(call);
+    ASSERT_TRUE(granted.shadowed());
+    clock.advance(1s);
+    EXPECT_EQ(second.ask(call).ticket(), granted.ticket());
+  }
+  EXPECT_TRUE(eventually([&] { return second.peek(by_user("ann")) == allowed().leaving(8); }));
+}
+
 TEST(Spanning, PolicyOverSeveralSlotsGivesBackAndReportsTheLongestWait) {
   const RedisCluster cluster;
   ManualClock clock;
