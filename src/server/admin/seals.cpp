@@ -12,6 +12,7 @@
 namespace weir::server::admin {
 namespace {
 
+using namespace std::string_view_literals;
 using rules::Fault;
 using rules::Value;
 
@@ -115,7 +116,7 @@ void check_hidden(const Value& root) {
   each_scalar(root, [](const Scalar& scalar) {
     const std::string_view text = scalar.node.text;
     const std::size_t mark = text.find("://");
-    const bool webhook = scalar.path.find("webhook") != std::string_view::npos;
+    const bool webhook = scalar.path.starts_with("\0alerts\0webhook"sv);
     const bool is_mark = text.starts_with(hidden_mark) && text.find('>') == text.size() - 1;
     const bool shown_token = webhook && scalar.path.ends_with("token") && !is_mark && !is_lone_variable(text);
     if (shown_token || (mark != std::string_view::npos && is_secret(text.substr(mark + 3), webhook))) {

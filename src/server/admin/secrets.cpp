@@ -62,7 +62,7 @@ std::string_view token_at(std::string_view line, std::size_t start) {
   const std::size_t colon = line.find_first_not_of("\"' ", start + token_key.size());
   if (colon == nowhere || line[colon] != ':') return {};
   std::size_t value = line.find_first_not_of(" \t", colon + 1);
-  if (value == nowhere || std::string_view("*&|>!#").find(line[value]) != nowhere) return {};
+  if (value == nowhere || std::string_view("*&|>!#{[").find(line[value]) != nowhere) return {};
   if (line[value] == '"' || line[value] == '\'') ++value;
   return value_after(line.substr(0, value), line.substr(value));
 }
