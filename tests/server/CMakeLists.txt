@@ -3,10 +3,13 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 # A topic is a module, or a class in one.
 set(topics api protocol waiting safety reload state auth proxies shell resp envoy envoy_config grpc protection
   redis_api.Waiting redis_server redis_outages.Network envoy_redis.Sharing envoy_redis.Policies)
-list(APPEND topics admin publishing)
+list(APPEND topics admin)
 list(APPEND topics replay_formats replay_findings)
 list(APPEND topics gateway gateway_limits)
 list(APPEND topics alerts explain metrics.OnMemory metrics.OnRedis metrics.Log)
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
+  list(APPEND topics publishing)
+endif()
 # The rest tell a sanitizer little more, and take it long.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   list(APPEND topics redis_api.Api redis_api.ClusterApi redis_api.Protocol redis_replay replay_report

@@ -4,6 +4,7 @@
 
 #include "server/admin/history.hpp"
 #include "server/admin/hot_keys.hpp"
+#include "server/admin/sections.hpp"
 
 namespace weir::server::admin {
 namespace {
@@ -29,6 +30,19 @@ TEST(History, SpreadsALateReadingAndForgetsTheOld) {
   for (int second = 901; second <= 3000; ++second) history.record(totals(second, 1), second);
   EXPECT_EQ(history.sum("p", 2100, 3000).allowed, 900);
   EXPECT_EQ(history.sum("p", 0, 3000).refused, 0);
+}
+
+TEST(Sections, AHiddenValueStaysWithItsLineWhenOthersComeAndGo) {
+  const std::string own = "policies:\n  # a://<hidden-1>\n  p: b://<hidden-2>\n";
+  EXPECT_EQ(with_shared_part(own, "policies:\n  p: b://<hidden>\n"), "policies:\n  p: b://<hidden-2>\n");
+  EXPECT_EQ(with_shared_part(own, "# c://<hidden>\n" + shared_part(own)), "# c://<hidden>\n" + own);
+  EXPECT_EQ(with_shared_part(own, "policies:\n  # see a://<hidden>\n  p: b://<hidden>  # why\n"),
+            "policies:\n  # see a://<hidden-1>\n  p: b://<hidden-2>  # why\n");
+}
+
+TEST(Sections, WhichOfTwoHiddenValuesWasDeletedIsNotGuessed) {
+  EXPECT_EQ(with_shared_part("x-a:\n  - a://<hidden-1>\n  - a://<hidden-2>\n", "x-a:\n  - a://<hidden>\n"),
+            "x-a:\n  - a://<hidden>\n");
 }
 
 class Hottest : public ::testing::Test {

@@ -70,6 +70,15 @@ class Publishing(Nodes):
             self.assertGreater(self.client.ttl(key), 0)
             self.assertNotRegex(self.client.get(key), b"hunter|Only|10\\.0\\.0")
 
+    def test_a_node_that_keeps_its_own_settings_last_takes_comments_at_the_end(self):
+        self.write("a.yaml", self.text_of("a").rpartition("trusted_proxies")[0])
+        a, b = self.start("a"), self.start("b")
+        self.publish(a, ':1"}\n', ':1"}\n# - {path: /old}\n')
+        self.await_states(b, a="published", b="published")
+        self.publish(a, "10/h", "20/h")
+        b.await_size(20)
+        self.assertEqual(self.file_of("b").read_text().count("/old"), 1)
+
     def test_nodes_may_share_a_file(self):
         self.file_of("b").symlink_to(self.write("a.yaml", self.text_of("a")))
         a, b = self.start("a"), self.start("b")
