@@ -66,6 +66,17 @@ class Dashboard(ServerTest):
         server.stop()
         self.assertEqual((self.rules.read_text(), Admin(self.serve()).size()), (RULES.replace("10/h", "20/h"), 20))
 
+    def test_hidden_values_keep_their_places_over_two_saves(self):
+        links = [f"# https://wiki.test/?page={name}\n" for name in "abc"]
+        self.show(self.serve(rules="".join(links) + RULES), "rules")
+        self.retype("# https://<hidden-1>", "# gone")
+        for _ in range(2):
+            self.browser.await_text("#outcome", "Valid.")
+            self.browser.find("#save").click()
+            self.browser.await_text("#outcome", "Saved.")
+            self.assertEqual(self.rules.read_text().splitlines(True)[:3], ["# gone\n", *links[1:]])
+            self.retype("policies:", "policies: ")
+
     def test_an_edit_outlasts_a_newer_file_and_a_new_token(self):
         server = self.show(self.serve(), "rules")
         self.retype("10/h", "20/h")

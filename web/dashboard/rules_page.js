@@ -106,7 +106,12 @@ export class RulesPage {
     this.saving = true;
     this.showControls();
     try {
-      this.base = await call('rules', {version: this.base.version, publish}, this.box.text);
+      const sent = this.box.text;
+      /** @type {RulesReport} */
+      const saved = await call('rules', {version: this.base.version, publish}, sent);
+      this.base = saved;
+      // A secret that was typed is now hidden, and the hidden values may have new numbers.
+      if (this.box.text === sent) this.box.text = saved.text;
       this.saving = false;
       this.say(0, publish === 'no' ? notice('allowed', 'Saved.', 'The rules are in force on this node.')
         : notice('allowed', 'Published.', 'The rules are in force here. Other nodes take a moment.'));
