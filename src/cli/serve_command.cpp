@@ -148,7 +148,8 @@ void add_serve_command(CLI::App& app, int& exit_code) {
   flags.add("--gateway", "ADDR", options->gateway, text, "Where the reverse proxy listens [off]");
   flags.add("--store", "URL", options->store, text, "memory or a Redis URL; overrides the rules");
   flags.add("--weight", "N", options->weight, weight, "This node's part of shared limits, against the others' [1]");
-  flags.add("--name", "NAME", options->name, node_name, "What the dashboard calls this node [the host's name]");
+  flags.add("--name", "NAME", options->name, node_name,
+            "This node, on the dashboard and in alerts [the host's name]");
   flags.add("--published-rules", "WORD", options->takes_published, take_or_ignore,
             "take or ignore the rules that other nodes publish [take]");
   flags.add("--threads", "N", options->threads, thread_count, "[one for each usable core]");

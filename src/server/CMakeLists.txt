@@ -28,6 +28,7 @@ add_library(weir_server STATIC
   http/api.cpp
   http/batch_job.cpp
   http/envoy_job.cpp
+  http/errands.cpp
   http/forward_auth.cpp
   http/http_session.cpp
   http/parser.cpp

@@ -3,8 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <ctime>
 #include <fstream>
 #include <utility>
@@ -20,12 +18,6 @@ using detail::Exposition;
 
 /// Over less, the CPU's share is mostly noise.
 constexpr std::chrono::seconds load_period{5};
-
-std::string host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
 
 void write_process(Exposition& out, std::chrono::system_clock::time_point started) {
   out.family("process_cpu_seconds_total", "CPU time that the server has used.")
@@ -45,8 +37,8 @@ void write_chores(Exposition& out, const Chores& chores) {
 
 }  // namespace
 
-Monitor::Monitor(const Engine& engine, const Storage& storage, bool counting)
-    : engine_(&engine), storage_(&storage), counting_(counting), host_(host_name()) {}
+Monitor::Monitor(const Engine& engine, const Storage& storage, bool counting, std::string node)
+    : engine_(&engine), storage_(&storage), counting_(counting), node_(std::move(node)) {}
 
 void Monitor::tick(const std::shared_ptr<const rules::Alerts>& settings) {
   static const rules::Alerts defaults;
@@ -76,7 +68,7 @@ void Monitor::announce(const alerts::Change& change, bool to_log) {
   std::vector<log::Field> fields{{"alert", change.alert.name()}};
   if (!change.alert.policy.empty()) fields.emplace_back("policy", change.alert.policy);
   if (to_log) log::write(change.firing ? start : end, change.text(), fields);
-  webhook_.post(change.json(host_));
+  webhook_.post(change.json(node_));
 }
 
 EngineStats Monitor::stats() const {

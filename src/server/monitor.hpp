@@ -24,8 +24,8 @@ struct Chores {
 /// Watches a server: raises its alerts, and gives its metrics. Thread-safe, but for tick().
 class Monitor {
  public:
-  /// `counting` is the engine's option.
-  Monitor(const Engine& engine, const Storage& storage, bool counting);
+  /// `counting` is the engine's option, and `node` is this server's name.
+  Monitor(const Engine& engine, const Storage& storage, bool counting, std::string node);
 
   /// Call it about twice a second, from one thread. With no `settings` the defaults hold.
   void tick(const std::shared_ptr<const rules::Alerts>& settings);
@@ -41,8 +41,8 @@ class Monitor {
   const Engine* engine_;
   const Storage* storage_;
   bool counting_;
+  std::string node_;
   std::chrono::system_clock::time_point started_ = std::chrono::system_clock::now();
-  std::string host_;
   LoadMeter meter_ = system_load();
   std::chrono::steady_clock::time_point next_load_{};
   alerts::Webhook webhook_;

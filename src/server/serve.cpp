@@ -2,8 +2,11 @@
 
 #include <sched.h>
 #include <sysexits.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <climits>
 #include <csignal>
 #include <mutex>
 #include <thread>
@@ -79,7 +82,7 @@ class Server {
         engine_(rules_.first_rules().policies, storage_.store(), engine_options()),
         envoy_(engine_, envoy_files_.domains(), warn_of_undecided),
         housekeeper_(storage_, options.save_every),
-        monitor_(engine_, storage_, options.engine.count),
+        monitor_(engine_, storage_, options.engine.count, options.name),
         desk_(engine_, rules_.current()) {
     const auto impose_rules = [this](const std::string& text) { return impose(text); };
     admin_api_.emplace(options, admin::Sources{engine_, storage_, rules_, monitor_, hot_keys_, impose_rules});
@@ -185,6 +188,12 @@ class Server {
 };
 
 }  // namespace
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
 
 int serve(const ServeOptions& options) {
   const Signals signals;

@@ -14,6 +14,8 @@
 
 namespace weir::server {
 
+std::string host_name();
+
 struct ServeOptions {
   std::filesystem::path rules;  ///< one of these two may be empty
   std::filesystem::path envoy_config;
@@ -24,7 +26,7 @@ struct ServeOptions {
   std::string gateway = "off";
   std::string store;  ///< overrides the rules, unless empty
   std::uint32_t weight = 1;
-  std::string name;  ///< of this node; empty for the host's
+  std::string name = host_name();  ///< of this node
   bool takes_published = true;
   std::optional<std::size_t> threads;
 

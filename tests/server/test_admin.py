@@ -98,6 +98,18 @@ class Readings(ServerTest):
         alerts = until(lambda: admin.get("overview")["alerts"])
         self.assertEqual([(alert["name"], alert["policy"]) for alert in alerts], [("breaker_open", "guarded")])
 
+    def test_a_caller_who_leaves_a_queue_was_not_refused(self):
+        server = self.serve(rules="policies: {slot: {limits: {db: {concurrency: 1, lease: 1h, per: user}}}}")
+        admin = Admin(server)
+        ask(server, "slot", 1, user="a")
+        waiter = server.connect().send(request("/v1/acquire/slot?user=a&wait=1h"))
+        server.await_metric("waiters", 1)
+        waiter.close()
+        until(lambda: b'result="cancelled"' in server.call("/metrics", method="GET", listener="admin").body)
+        policy = admin.get("policy", name="slot")
+        self.assertEqual((policy["allowed"], policy["refused"], policy["refusals"]), (1, 0, []))
+        self.assertEqual(admin.get("keys")["most_refused"], [])
+
     def test_look_up_reset_and_pause(self):
         server = self.serve()
         admin = Admin(server)
@@ -166,6 +178,17 @@ class Editing(ServerTest):
         until(lambda: admin.get("overview")["reload_failed"])
         self.assertEqual(admin.edit("20/huor", "10/h").status, 200)
         self.assertFalse(admin.get("overview")["reload_failed"])
+
+    def test_a_policy_may_be_about_webhooks(self):
+        text = """policies:
+  hooks: {limits: {token: {token_bucket: 10/h}}}
+  webhooks:
+    exempt: {url: "https://example.test/ours", api_token: test}
+    limits: {all: {token_bucket: 1/h}}
+"""
+        admin = Admin(self.serve(rules=text))
+        self.assertEqual(admin.get("rules")["text"], text)
+        self.assertEqual((admin.edit("10/h", "20/h").status, admin.size("hooks")), (200, 20))
 
     def test_a_read_only_file(self):
         self.rules.chmod(0o444)

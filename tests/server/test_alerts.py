@@ -70,13 +70,13 @@ class Alerts(ServerTest):
     def test_the_webhook_hears_once_of_the_start_and_once_of_the_end(self):
         receiver = Receiver(self)
         rules = RULES + alerts("webhook: {url: '${HOOK}', token: sesame}", "refusals: {window: 1s, clear_after: 0}")
-        server = self.serve(rules=rules, env={"HOOK": receiver.url})
+        server = self.serve("--name", "web-1", rules=rules, env={"HOOK": receiver.url})
         server.call("/v1/batch", [{"policy": "hourly", "attrs": {"user": "a"}}] * 100)
         start, end = receiver.messages(2)
         self.assertEqual([(one["status"], one["alert"], one["policy"]) for one in (start, end)],
                          [("firing", "refusals", "hourly"), ("resolved", "refusals", "hourly")])
         self.assertEqual(start["started_at"], end["started_at"])
-        self.assertIn('policy "hourly" refused', start["text"])
+        self.assertIn('weir on web-1: alert started: policy "hourly" refused', start["text"])
         call = receiver.calls[0]
         self.assertEqual((call.path, call.headers["Content-Type"], call.headers["Authorization"]),
                          (SECRET, "application/json", "Bearer sesame"))

@@ -1,6 +1,7 @@
 target_sources(weir_server PRIVATE
   api.cpp
   editor.cpp
+  every_second.cpp
   fleet.cpp
   history.cpp
   hot_keys.cpp
@@ -10,6 +11,5 @@ target_sources(weir_server PRIVATE
   rules_file.cpp
   seals.cpp
   secrets.cpp
-  sections.cpp
-  threads.cpp)
+  sections.cpp)
 target_link_libraries(weir_server PRIVATE weir_web)

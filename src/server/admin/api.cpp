@@ -1,16 +1,12 @@
 #include "server/admin/api.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <utility>
 
 #include "rules/document.hpp"
+#include "server/admin/every_second.hpp"
 #include "server/admin/refusal.hpp"
 #include "server/admin/reports.hpp"
-#include "server/admin/threads.hpp"
 #include "server/http/call_reader.hpp"
 #include "server/log.hpp"
 #include "text/units.hpp"
@@ -23,12 +19,6 @@ namespace {
 using http::Status;
 
 constexpr std::size_t most_series = 100;
-
-std::string host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
 
 [[noreturn]] void throw_no_such_call(bool post, std::string_view path) {
   throw Refusal(Status::not_found, std::string("the admin API has no ") + (post ? "POST " : "GET ") +
@@ -77,9 +67,7 @@ class Api::Query {
 };
 
 Api::Api(const ServeOptions& options, Sources sources)
-    : sources_(std::move(sources)),
-      name_(options.name.empty() ? host_name() : options.name),
-      editor_(sources_.rules, sources_.impose) {
+    : sources_(std::move(sources)), name_(options.name), editor_(sources_.rules, sources_.impose) {
   if (options.admin != "off") {
     sampler_ = every_second([this](std::int64_t second, const std::stop_token& /*stop*/) {
       history_.record(sources_.monitor.stats(), second);

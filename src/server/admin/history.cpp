@@ -11,14 +11,6 @@ constexpr std::int64_t ring_seconds = History::kept_seconds + 60;
 
 }  // namespace
 
-Traffic traffic_of(const PolicyStats& policy) {
-  Traffic traffic;
-  for (const DecisionCount& each : policy.decisions) {
-    (each.reason == Reason::none ? traffic.allowed : traffic.refused) += each.count;
-  }
-  return traffic;
-}
-
 void History::record(const EngineStats& stats, std::int64_t second) {
   const std::lock_guard lock(mutex_);
   if (second <= seconds_) return;

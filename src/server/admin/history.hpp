@@ -8,17 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "weir/stats.hpp"
+#include "server/traffic.hpp"
 
 namespace weir::server::admin {
-
-struct Traffic {
-  std::uint64_t allowed = 0;
-  std::uint64_t refused = 0;
-};
-
-/// Since the engine started.
-Traffic traffic_of(const PolicyStats& policy);
 
 /// Each policy's requests in each recent second. The empty name stands for all policies. Thread-safe.
 class History {

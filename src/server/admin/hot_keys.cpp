@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/request_checks.hpp"
+#include "server/traffic.hpp"
 
 namespace weir::server::admin {
 namespace {
@@ -47,7 +48,7 @@ void HotKeys::note(const Request& request, const Decision& decision, std::uint64
     if (entry == nullptr) continue;
     for (Counts* counts : {&entry->total, &entry->by_spell[spell_ % spells]}) {
       counts->requests += weight;
-      if (!decision) counts->refused += weight;
+      if (is_refusal(decision.reason())) counts->refused += weight;
       if (decision && decision.shadowed()) counts->shadowed += weight;
     }
   }

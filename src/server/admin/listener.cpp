@@ -11,7 +11,6 @@
 namespace weir::server::admin {
 namespace {
 
-using http::Response;
 using http::Status;
 
 constexpr std::string_view guard_headers =
@@ -28,28 +27,10 @@ std::string_view type_of_file(std::string_view name) {
   return name.ends_with(".svg") ? "image/svg+xml" : "text/html; charset=utf-8";
 }
 
-Response response_of(const Api::Answer& answer) {
+http::Errands::Answer with_headers(Api::Answer answer) {
   const std::string_view type = answer.status == Status::ok ? "application/json" : "application/problem+json";
-  return {answer.status, type, answer.json, guard_headers};
+  return {answer.status, type, std::move(answer.json), guard_headers};
 }
-
-/// The answer of a task on another thread, which may outlast the connection.
-struct Outcome : detail::Promise {
-  Api::Answer answer{};
-};
-
-class TaskJob final : public http::Job {
- public:
-  TaskJob(Link& link, const std::shared_ptr<Outcome>& outcome)
-      : outcome_(outcome), question_(link, Later<bool>(outcome)) {}
-
-  [[nodiscard]] Stage stage() const override { return question_.stage(); }
-  Response answer() override { return response_of(outcome_->answer); }
-
- private:
-  std::shared_ptr<Outcome> outcome_;
-  Question<bool> question_;
-};
 
 const std::filesystem::path& token_file(const ServeOptions& options) {
   return options.admin_token_file.empty() ? options.token_file : options.admin_token_file;
@@ -87,17 +68,13 @@ class Listener::Session final : public http::HttpSession {
     const bool post = message.method == http::Message::Method::post;
     if (!post && !expect_get()) return;
     Api* api = listener_->api_;
-    if (!Api::may_block(post, target.path)) return reply(response_of(api->answer(post, message.target, {})));
-
-    const auto outcome = std::make_shared<Outcome>();
-    const auto task = [=, whole_target = message.target, body = message.body](const std::stop_token& stop) {
-      outcome->answer = api->answer(post, whole_target, body, stop);
-      outcome->keep();
+    auto task = [api, post, whole_target = message.target, body = message.body](const std::stop_token& stop) {
+      return with_headers(api->answer(post, whole_target, body, stop));
     };
-    if (!listener_->tasks_.post(task)) {
-      return reply_problem(Status::unavailable, "too many admin calls are waiting", http::retry_soon);
-    }
-    defer(std::make_unique<TaskJob>(link(), outcome), true);
+    if (!Api::may_block(post, target.path)) return reply(task({}).response());
+    std::unique_ptr<http::Job> job = listener_->errands_.start(link(), std::move(task));
+    if (!job) return reply_problem(Status::unavailable, "too many admin calls are waiting", http::retry_soon);
+    defer(std::move(job), true);
   }
 
   Listener* listener_;

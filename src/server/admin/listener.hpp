@@ -5,7 +5,7 @@
 
 #include "server/access.hpp"
 #include "server/admin/api.hpp"
-#include "server/admin/threads.hpp"
+#include "server/http/errands.hpp"
 
 namespace weir::server::admin {
 
@@ -29,7 +29,7 @@ class Listener {
   Token token_;
   Api* api_;
   std::function<std::string()> metrics_;
-  TaskThread tasks_;
+  http::Errands errands_;
 };
 
 }  // namespace weir::server::admin

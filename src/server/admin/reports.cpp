@@ -88,7 +88,7 @@ void report_policy(Json& json, const PolicyStats& stats, const Policy* policy) {
   add_histogram(json, "waits", stats.waits);
   json.array("refusals");
   for (const DecisionCount& each : stats.decisions) {
-    if (each.reason == Reason::none) continue;
+    if (!is_refusal(each.reason)) continue;
     json.object().add("reason", to_string(each.reason)).add("limit", each.limit).add("count", each.count).end();
   }
   json.end().array("limits");

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 
+#include "server/traffic.hpp"
 #include "text/duration_text.hpp"
 #include "text/words.hpp"
 
@@ -46,12 +47,8 @@ std::vector<Alert> Evaluator::firing() const {
 
 void Evaluator::check_refusals(const Alerts::Refusals& settings, const PolicyStats& policy,
                                const Reading& reading) {
-  Totals latest{reading.now};
-  for (const DecisionCount& decisions : policy.decisions) {
-    if (decisions.reason == Reason::cancelled) continue;
-    latest.requests += decisions.count;
-    if (decisions.reason != Reason::none) latest.refused += decisions.count;
-  }
+  const Traffic traffic = traffic_of(policy);
+  const Totals latest{reading.now, traffic.allowed + traffic.refused, traffic.refused};
   std::deque<Totals>& totals = histories_[policy.name].totals;
   if (totals.empty() || latest.requests < totals.back().requests || latest.refused < totals.back().refused) {
     totals = {Totals{reading.now}, latest};

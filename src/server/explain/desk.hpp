@@ -3,9 +3,8 @@
 #include <memory>
 #include <mutex>
 
-#include "server/admin/threads.hpp"
 #include "server/explain/question.hpp"
-#include "server/http/job.hpp"
+#include "server/http/errands.hpp"
 
 namespace weir::server::explain {
 
@@ -19,13 +18,10 @@ class Desk {
   std::unique_ptr<http::Job> ask(Link& link, Question question);
 
  private:
-  struct Errand;
-  class ReportJob;
-
   Engine* engine_;
   std::mutex mutex_;
   std::shared_ptr<const Rules> rules_;
-  admin::TaskThread thread_;
+  http::Errands errands_;
 };
 
 }  // namespace weir::server::explain
