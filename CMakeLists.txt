@@ -33,7 +33,7 @@ if(WEIR_INSTALL)
   include(cmake/Install.cmake)
 endif()
 
-if(WEIR_BUILD_TESTS OR WEIR_BUILD_BENCH)
+if((WEIR_BUILD_TESTS AND NOT weir_threads_only) OR WEIR_BUILD_BENCH)
   add_subdirectory(bench/overload)
 endif()
 

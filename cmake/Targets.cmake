@@ -7,6 +7,9 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 
+# ThreadSanitizer has nothing to find in a test with one thread, so those are left out of its build.
+string(REGEX MATCH "-fsanitize=thread" weir_threads_only "${CMAKE_CXX_FLAGS}")
+
 # For tests and examples, which take far longer to compile than to run.
 set(weir_quick_to_compile $<$<CONFIG:Release>:-Og>)
 

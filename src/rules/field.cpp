@@ -63,12 +63,9 @@ std::optional<Field> Field::find(std::string_view key) const {
   return std::nullopt;
 }
 
-void Field::allow_keys(Words known, Words unsupported) const {
+void Field::allow_keys(Words known) const {
   for (const Field& entry : entries()) {
     if (std::ranges::find(known, entry.key_) != known.end() || entry.key_.starts_with("x-")) continue;
-    if (std::ranges::find(unsupported, entry.key_) != unsupported.end()) {
-      entry.fail(quote(entry.key_) + " is not supported by this version of weir");
-    }
     entry.fail("unknown key " + quote(entry.key_) + " in " + quote(key_) + did_you_mean(entry.key_, known));
   }
 }

@@ -33,8 +33,8 @@ class Field {
   /// The entries of a map, in the file's order.
   [[nodiscard]] std::vector<Field> entries() const;
   [[nodiscard]] std::optional<Field> find(std::string_view key) const;
-  /// Refuses any other key but x-*. `unsupported` are those that the format reserves and this version lacks.
-  void allow_keys(Words known, Words unsupported = {}) const;
+  /// Refuses any other key but x-*.
+  void allow_keys(Words known) const;
 
   [[noreturn]] void fail(const std::string& cause) const { throw Fault(line_, cause); }
 

@@ -1,5 +1,7 @@
 add_subdirectory(support)
 add_subdirectory(client)
-add_subdirectory(script)
+if(NOT weir_threads_only)
+  add_subdirectory(script)
+endif()
 add_subdirectory(prefetch)
 add_subdirectory(store)

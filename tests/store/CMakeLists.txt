@@ -6,9 +6,11 @@ add_library(store_suite OBJECT
   changes_test.cpp
   items_test.cpp
   operations_test.cpp
-  properties_test.cpp
   protection_test.cpp
   rollout_test.cpp)
+if(NOT weir_threads_only)
+  target_sources(store_suite PRIVATE properties_test.cpp)
+endif()
 foreach(library store_tools store_suite)
   weir_defaults(${library})
   target_compile_options(${library} PRIVATE ${weir_quick_to_compile})
@@ -16,7 +18,9 @@ foreach(library store_tools store_suite)
   target_link_libraries(${library} PUBLIC weir::core GTest::gmock)
 endforeach()
 
-weir_test(store_tests SOURCES memory_store.cpp LIBRARIES store_suite store_tools)
+if(NOT weir_threads_only)
+  weir_test(store_tests SOURCES memory_store.cpp LIBRARIES store_suite store_tools)
+endif()
 
 if(TARGET redis_support)
   # Each deployment is started once, for the whole suite.
