@@ -111,7 +111,7 @@ Descriptor connect_socket(const Address& address, const Patience& patience) {
   const std::vector<Endpoint> endpoints = look_up_within(address, patience).take();
   for (std::size_t i = 0; i + 1 < endpoints.size(); ++i) {
     // A silent address must leave time for the next.
-    const Moment now = Steady::now();
+    const Instant now = Steady::now();
     try {
       return connect_to(endpoints[i], {now + (patience.deadline - now) / 2, patience.interrupt});
     } catch (const Broken&) {

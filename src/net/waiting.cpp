@@ -44,14 +44,14 @@ void Bell::clear() const {
   ::eventfd_read(event_.get(), &ignored);
 }
 
-bool Bell::wait(Moment until) const { return wait_for(-1, 0, this, until).rung; }
+bool Bell::wait(Instant until) const { return wait_for(-1, 0, this, until).rung; }
 
-Woken wait_for(int descriptor, short events, const Bell* bell, Moment until) {
+Woken wait_for(int descriptor, short events, const Bell* bell, Instant until) {
   std::array<pollfd, 2> watched{{{descriptor, events, 0}, {bell != nullptr ? bell->descriptor() : -1, POLLIN, 0}}};
   for (;;) {
     const std::chrono::nanoseconds left = std::max(until - Steady::now(), Steady::duration{});
     const timespec timeout{.tv_sec = left.count() / std::nano::den, .tv_nsec = left.count() % std::nano::den};
-    if (::ppoll(watched.data(), watched.size(), until == Moment::max() ? nullptr : &timeout, nullptr) >= 0 ||
+    if (::ppoll(watched.data(), watched.size(), until == Instant::max() ? nullptr : &timeout, nullptr) >= 0 ||
         errno != EINTR) {
       return {.ready = watched[0].revents != 0, .rung = watched[1].revents != 0};
     }

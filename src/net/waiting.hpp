@@ -14,7 +14,7 @@ namespace weir::net {
 
 using detail::Descriptor;
 using Steady = std::chrono::steady_clock;
-using Moment = Steady::time_point;
+using Instant = Steady::time_point;
 
 /// For connecting while no caller waits.
 inline constexpr std::chrono::seconds connect_timeout{5};
@@ -48,7 +48,7 @@ class Bell {
   void ring() const;
   void clear() const;
   /// False if `until` came first.
-  [[nodiscard]] bool wait(Moment until) const;
+  [[nodiscard]] bool wait(Instant until) const;
   [[nodiscard]] int descriptor() const { return event_.get(); }
 
  private:
@@ -61,10 +61,10 @@ struct Woken {
 };
 
 /// Waits for poll()'s `events`, for `bell` if there is one, or until `until`.
-Woken wait_for(int descriptor, short events, const Bell* bell, Moment until);
+Woken wait_for(int descriptor, short events, const Bell* bell, Instant until);
 
 struct Patience {
-  Moment deadline = Steady::now() + connect_timeout;
+  Instant deadline = Steady::now() + connect_timeout;
   const Bell* interrupt = nullptr;
 
   /// Throws TimedOut or Interrupted.

@@ -9,7 +9,7 @@
 namespace weir::shell {
 
 using namespace std::chrono_literals;
-using net::Moment;
+using net::Instant;
 using net::Steady;
 
 LeaseKeeper::LeaseKeeper(const Remote& remote, const Answer& grant, bool minds_loss)
@@ -22,10 +22,10 @@ void LeaseKeeper::start() {
 void LeaseKeeper::keep_renewing() {
   // Even a long lease is renewed often, so that its loss is soon known.
   const Duration period = std::clamp<Duration>(lease_ / 3, 10ms, 10s);
-  Moment renewed = Steady::now();
+  Instant renewed = Steady::now();
   bool doubted = false;
-  for (Moment next = renewed + period; !stopping_.wait(next);) {
-    const Moment asked = Steady::now();
+  for (Instant next = renewed + period; !stopping_.wait(next);) {
+    const Instant asked = Steady::now();
     try {
       const net::Patience patience{asked + std::max<Duration>(period, 1s), &stopping_};
       if (!remote_->call("renew", {}, Query().add("ticket", ticket_), patience).yes) return report_loss();

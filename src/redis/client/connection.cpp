@@ -93,7 +93,7 @@ std::optional<Reply> Connection::next() {
 
 short Connection::events() const { return wire_.empty() ? POLLIN : POLLIN | POLLOUT; }
 
-Woken Connection::wait(Moment until, const Bell* bell) const {
+Woken Connection::wait(Instant until, const Bell* bell) const {
   return wait_for(socket_.get(), events(), bell, until);
 }
 

@@ -33,7 +33,7 @@ class Connection {
   /// The next reply, if all of it has been received.
   std::optional<Reply> next();
   /// Until receive() or transmit() can do something.
-  Woken wait(Moment until, const Bell* bell) const;
+  Woken wait(Instant until, const Bell* bell) const;
 
   /// Blocking forms, which may also throw Interrupted. After TimedOut the reply can still be awaited.
   Reply await_reply(const Patience& patience);

@@ -5,8 +5,8 @@ namespace weir::redis::transport {
 void Journal::warn_rarely(std::string_view kind, std::string_view message) {
   {
     const std::lock_guard lock(mutex_);
-    const Moment now = Steady::now();
-    Moment& quiet_until = quiet_until_[std::string(kind)];
+    const Instant now = Steady::now();
+    Instant& quiet_until = quiet_until_[std::string(kind)];
     if (now < quiet_until) return;
     quiet_until = now + std::chrono::seconds{10};
   }
@@ -25,14 +25,14 @@ Histogram Journal::latency() const {
 
 void Journal::note_reach(const std::function<bool()>& whole) {
   const std::lock_guard lock(mutex_);
-  const Moment now = Steady::now();
+  const Instant now = Steady::now();
   past_outages_ += now - outage_since_.value_or(now);
   outage_since_ = whole() ? std::nullopt : std::optional(now);
 }
 
 Duration Journal::degraded_time() const {
   const std::lock_guard lock(mutex_);
-  const Moment now = Steady::now();
+  const Instant now = Steady::now();
   return std::chrono::floor<Duration>(past_outages_ + (now - outage_since_.value_or(now)));
 }
 

@@ -38,10 +38,10 @@ class Journal {
 
   std::function<void(Severity, std::string_view)> log_;
   mutable std::mutex mutex_;
-  std::map<std::string, Moment> quiet_until_;
+  std::map<std::string, Instant> quiet_until_;
   Histogram latency_;
   Steady::duration past_outages_{};
-  std::optional<Moment> outage_since_;
+  std::optional<Instant> outage_since_;
 };
 
 }  // namespace weir::redis::transport

@@ -93,7 +93,7 @@ void Lane::summon(std::unique_lock<std::mutex>& lock) {
 void Lane::drive_briefly(bool alone) {
   try {
     pipeline_.send();
-    const Moment limit = Steady::now() + longest_drive;
+    const Instant limit = Steady::now() + longest_drive;
     while (alone && pipeline_.in_flight()) {
       const Woken woken = pipeline_.wait_for_replies(company_, limit);
       if (woken.rung) company_.clear();
@@ -134,7 +134,7 @@ bool Lane::await_turn() {
   while (driver_ != Driver::own_thread) {
     wants_waking_ = true;
     lock.unlock();
-    if (work_.wait(Moment::max())) work_.clear();
+    if (work_.wait(Instant::max())) work_.clear();
     lock.lock();
   }
   wants_waking_ = false;

@@ -79,7 +79,7 @@ class Lane final : public detail::Outbox {
   Pipeline pipeline_;
   std::optional<Address> address_;
   struct Recovery {
-    std::optional<Moment> since;
+    std::optional<Instant> since;
     std::string cause;  ///< of the outage, or of calls lost without one
     Steady::duration probe_pause{};
     bool rejection_logged = false;

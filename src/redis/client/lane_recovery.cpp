@@ -26,13 +26,13 @@ void Lane::lose_connection(const Broken& error) {
 }
 
 void Lane::reconnect() {
-  const Moment start = Steady::now();
+  const Instant start = Steady::now();
   pipeline_.expire_unsent(start);
   pipeline_.evict([&](const Item& item) { return !item.asking && router_.lane_of(item.parcel->tag) != this; });
   if (!pipeline_.departures.empty()) return;
 
   if (!recovery_.since) recovery_.since = start;
-  const Moment deadline = std::min(pipeline_.first_unsent_deadline(), *recovery_.since + workload_.timeout);
+  const Instant deadline = std::min(pipeline_.first_unsent_deadline(), *recovery_.since + workload_.timeout);
   try {
     pipeline_.attach(dialer_.dial(*address_, {deadline, &interrupt_}));
     if (!recovery_.cause.empty()) {
@@ -42,8 +42,8 @@ void Lane::reconnect() {
   } catch (const Interrupted&) {
     return;
   } catch (const Broken& error) {
-    const Moment now = Steady::now();
-    const Moment next_try = now + workload_.pause();
+    const Instant now = Steady::now();
+    const Instant next_try = now + workload_.pause();
     const Steady::duration tried = now - *recovery_.since;
     if (tried >= longest_refusal || (next_try >= deadline && tried >= workload_.timeout / 2)) {
       return go_away(error.what());

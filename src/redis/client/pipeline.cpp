@@ -24,8 +24,8 @@ std::string sha1_hex(std::string_view text) {
 /// Items can share a call only if this is the same.
 auto route_of(const Item& item) { return std::tuple(item.parcel->tag, !item.asking, !item.alone); }
 
-Moment first_deadline(std::span<const Item> items) {
-  return items.empty() ? Moment::max() : std::ranges::min(items, {}, &Item::deadline).deadline;
+Instant first_deadline(std::span<const Item> items) {
+  return items.empty() ? Instant::max() : std::ranges::min(items, {}, &Item::deadline).deadline;
 }
 
 }  // namespace
@@ -66,7 +66,7 @@ void Pipeline::add(std::vector<Item>& items) {
 
 void Pipeline::send() {
   if (unsent_.empty() || gathering()) return;
-  const Moment now = Steady::now();
+  const Instant now = Steady::now();
   expire_unsent(now);
   if (held_back()) return;
   if (flights_.empty()) check_unused_connection();
@@ -86,13 +86,13 @@ void Pipeline::send() {
 
   workload_.journal.calls += flights_.size() - earlier;
   connection_->transmit();
-  const Moment sent = Steady::now();
+  const Instant sent = Steady::now();
   for (std::size_t i = earlier; i < flights_.size(); ++i) flights_[i].sent = sent;
   gather_until_ = sent + longest_gathering;
 }
 
 /// Brings the items that are due to the front, by route and otherwise in the order they had.
-std::span<const Item> Pipeline::line_up(Moment now) {
+std::span<const Item> Pipeline::line_up(Instant now) {
   std::uint32_t place = 0;
   for (Item& item : unsent_) item.place = place++;
   const auto is_due = [&](const Item& item) { return item.not_before <= now; };
@@ -141,12 +141,12 @@ void Pipeline::put_call(std::unique_ptr<Call> call, std::span<const Item> items)
                       .asking = asking});
 }
 
-Moment Pipeline::first_flight_deadline() const {
-  return flights_.empty() ? Moment::max() : std::ranges::min_element(flights_, {}, &Flight::deadline)->deadline;
+Instant Pipeline::first_flight_deadline() const {
+  return flights_.empty() ? Instant::max() : std::ranges::min_element(flights_, {}, &Flight::deadline)->deadline;
 }
 
-Moment Pipeline::next_event() const {
-  Moment first = first_flight_deadline();
+Instant Pipeline::next_event() const {
+  Instant first = first_flight_deadline();
   if (gathering()) return std::min(first, gather_until_);
   for (const Item& item : unsent_) first = std::min(first, held_back() ? item.deadline : item.not_before);
   return first;
@@ -154,13 +154,13 @@ Moment Pipeline::next_event() const {
 
 Woken Pipeline::wait(const Bell* bell) const { return connection_->wait(next_event(), bell); }
 
-Woken Pipeline::wait_for_replies(const Bell& bell, Moment until) const {
+Woken Pipeline::wait_for_replies(const Bell& bell, Instant until) const {
   return connection_->wait(std::min(until, first_flight_deadline()), &bell);
 }
 
 void Pipeline::collect() {
   // Taken before reading, so that a reply counts even if this process was held up past the deadline.
-  const Moment now = Steady::now();
+  const Instant now = Steady::now();
   while (connection_->receive()) {
     while (const std::optional<Reply> reply = connection_->next()) take(*reply);
     if (flights_.empty()) break;
@@ -171,7 +171,7 @@ void Pipeline::collect() {
 }
 
 /// A call that left with little time to spare says nothing about Redis, so only its own items give up.
-void Pipeline::expire_flights(Moment now) {
+void Pipeline::expire_flights(Instant now) {
   for (Flight& flight : flights_) {
     if (now < flight.deadline) continue;
     if (flight.deadline - flight.sent >= workload_.timeout / 2) {
@@ -183,12 +183,12 @@ void Pipeline::expire_flights(Moment now) {
   }
 }
 
-void Pipeline::expire_unsent(Moment now) {
+void Pipeline::expire_unsent(Instant now) {
   if (drop_unsent(now) == 0) return;
   workload_.journal.warn_rarely("unsent", "requests reached their deadline before they could be sent to Redis");
 }
 
-std::size_t Pipeline::drop_unsent(Moment up_to_deadline) {
+std::size_t Pipeline::drop_unsent(Instant up_to_deadline) {
   const std::size_t dropped = std::erase_if(unsent_, [&](const Item& item) {
     if (item.deadline <= up_to_deadline) departures.settled.emplace_back(item.parcel, Fate::not_run);
     return item.deadline <= up_to_deadline;
@@ -206,6 +206,6 @@ void Pipeline::evict(const std::function<bool(const Item&)>& stray) {
   returned_ = std::min(returned_, unsent_.size());
 }
 
-Moment Pipeline::first_unsent_deadline() const { return first_deadline(unsent_); }
+Instant Pipeline::first_unsent_deadline() const { return first_deadline(unsent_); }
 
 }  // namespace weir::redis::transport

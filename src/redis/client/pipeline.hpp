@@ -17,8 +17,8 @@ namespace weir::redis::transport {
 /// A parcel on its way.
 struct Item {
   Parcel* parcel;
-  Moment deadline;
-  Moment not_before{};
+  Instant deadline;
+  Instant not_before{};
   std::uint32_t tries = 0;
   std::uint32_t place = 0;  ///< in line, while a pipeline sorts
   bool alone = false;       ///< in a call of its own, since its slot is moving
@@ -73,13 +73,13 @@ class Pipeline {
   /// Until there is something to collect or send, or `bell` rings.
   Woken wait(const Bell* bell) const;
   /// For replies alone.
-  Woken wait_for_replies(const Bell& bell, Moment until) const;
+  Woken wait_for_replies(const Bell& bell, Instant until) const;
   /// Reads the replies that have come. Throws TimedOut if Redis is too slow.
   void collect();
 
   /// Makes unsent items `not_run` if their deadline is no later than `now`.
-  void expire_unsent(Moment now);
-  void refuse_unsent() { drop_unsent(Moment::max()); }
+  void expire_unsent(Instant now);
+  void refuse_unsent() { drop_unsent(Instant::max()); }
   /// Makes detours of the unsent items that `stray` picks.
   void evict(const std::function<bool(const Item&)>& stray);
 
@@ -89,7 +89,7 @@ class Pipeline {
   [[nodiscard]] bool idle() const { return flights_.empty() && unsent_.empty(); }
   /// Whether replies are so near that new items should gather until they come.
   [[nodiscard]] bool gathering() const { return !flights_.empty() && Steady::now() < gather_until_; }
-  [[nodiscard]] Moment first_unsent_deadline() const;
+  [[nodiscard]] Instant first_unsent_deadline() const;
 
   Departures departures;
 
@@ -97,20 +97,20 @@ class Pipeline {
   struct Flight {
     std::unique_ptr<Call> call;  ///< null once its items have given up
     std::vector<Item> items;
-    Moment deadline;
-    Moment sent{};
+    Instant deadline;
+    Instant sent{};
     bool asking = false;  ///< the reply to ASKING is still to come
   };
 
   [[nodiscard]] bool held_back() const { return !flights_.empty() && (retiring_ || returned_ > 0); }
-  [[nodiscard]] Moment first_flight_deadline() const;
-  [[nodiscard]] Moment next_event() const;
+  [[nodiscard]] Instant first_flight_deadline() const;
+  [[nodiscard]] Instant next_event() const;
   void check_unused_connection();
-  std::span<const Item> line_up(Moment now);
+  std::span<const Item> line_up(Instant now);
   void put_calls(std::span<const Item> items);
   void put_call(std::unique_ptr<Call> call, std::span<const Item> items);
-  void expire_flights(Moment now);
-  std::size_t drop_unsent(Moment up_to_deadline);
+  void expire_flights(Instant now);
+  std::size_t drop_unsent(Instant up_to_deadline);
 
   // In pipeline_replies.cpp.
   void take(const Reply& reply);
@@ -129,7 +129,7 @@ class Pipeline {
   std::size_t returned_ = 0;  ///< how many at the front of `unsent_` came back from calls
   std::deque<Flight> flights_;
   std::vector<Parcel*> parcels_;
-  Moment gather_until_{};
+  Instant gather_until_{};
   bool script_sent_ = false;
   bool retiring_ = false;
 };

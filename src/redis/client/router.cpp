@@ -91,7 +91,7 @@ void Router::spare_unwanted_lanes() {
 
 void Router::close() {
   if (closing_.exchange(true)) return;
-  const Moment give_up = Steady::now() + longest_close;
+  const Instant give_up = Steady::now() + longest_close;
   while (unsettled_ > 0 && Steady::now() < give_up) {
     // Parcels may be waiting for the end of a Batch, even this thread's.
     for (Lane* lane : lanes_by_tag_) {

@@ -54,7 +54,7 @@ class Router {
   struct Entry {
     std::unique_ptr<Lane> lane;
     std::optional<Address> address;  ///< none if the lane is spare
-    Moment last_wanted;
+    Instant last_wanted;
   };
 
   void enqueue(Lane* lane, const Item& item);

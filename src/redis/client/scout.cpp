@@ -47,7 +47,7 @@ Scout::~Scout() {
 void Scout::run() {
   const milliseconds period = sentinel() ? sentinel_period : cluster_period;
   milliseconds pause = first_pause;
-  Moment last_look = Steady::now();
+  Instant last_look = Steady::now();
   try {
     while (!wait_for(router_.doubts().descriptor(), POLLIN, &stop_, last_look + period).rung) {
       router_.doubts().clear();
@@ -65,7 +65,7 @@ void Scout::look_again() {
   try {
     const bool news = router_.place(survey());
     if (std::exchange(in_the_dark_, false)) journal_.note("Redis says again where its primaries are");
-    const Moment now = Steady::now();
+    const Instant now = Steady::now();
     if (news || router_.all_reachable()) trusted_until_ = now + trust;
     if (now < trusted_until_) return;
     std::ranges::rotate(informants_, informants_.begin() + 1);

@@ -33,7 +33,7 @@ class Scout {
   const std::vector<HashTag>& tags_;
   std::vector<Address> informants_;  ///< the one that last answered is first
   std::unique_ptr<Connection> connection_;
-  Moment trusted_until_{};
+  Instant trusted_until_{};
   bool in_the_dark_ = false;
   Bell stop_;
   std::thread thread_;

@@ -30,7 +30,7 @@ void Subscriber::run() {
   std::chrono::milliseconds pause = first_retry_pause;
   for (std::size_t attempt = 0;; ++attempt) {
     const std::vector<Address> primaries = router_.primaries();
-    const Moment start = Steady::now();
+    const Instant start = Steady::now();
     try {
       stay_subscribed(primaries[attempt % primaries.size()]);
     } catch (const Interrupted&) {
@@ -51,7 +51,7 @@ void Subscriber::stay_subscribed(const Address& address) {
     connection->put({"SUBSCRIBE", channel_});
     connection->transmit();
     confirmed_ = false;
-    const Moment next_check = Steady::now() + check_period;
+    const Instant next_check = Steady::now() + check_period;
     for (bool due = false; !due;) {
       if (connection->wait(next_check, &stop_).rung) throw Interrupted();
       due = Steady::now() >= next_check;
