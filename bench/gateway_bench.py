@@ -141,7 +141,7 @@ def main() -> None:
 
         def start_nginx(name: str, server: str, port: int, core: int) -> Process:
             (folder / name).write_text(NGINX % (name, server))
-            return start([nginx_binary, "-e", "stderr", "-p", str(folder), "-c", name], port, core)
+            return start([str(nginx_binary), "-e", "stderr", "-p", str(folder), "-c", name], port, core)
 
         port = free_port()
         application = start_nginx("application", APPLICATION % port, port, cores[-1])

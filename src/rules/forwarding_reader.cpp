@@ -132,6 +132,7 @@ StopSign read_stop_sign(const Field& field, const Policy& policy) {
   read_span(field, "at_most", sign.at_most);
   if (const auto limit = field.find("limit")) {
     std::vector<std::string_view> names;
+    names.reserve(policy.limits.size());
     for (const Limit& known : policy.limits) names.emplace_back(known.name);
     sign.limit = names[limit->choice(names)];
   }

@@ -84,7 +84,7 @@ routes:
   const std::string_view requests = detail::take_until(answers, '\0');
   for (const std::size_t piece : {size + 1, 1 + size % 7}) {
     Engine engine(rules.policies);
-    const auto channels = std::make_shared<ScriptedChannels>();
+    auto channels = std::make_shared<ScriptedChannels>();
     {
       testing::Conversation conversation(
           sessions(engine, routes, [&](server::Link& /*link*/) { return channels; }, {forever, piece == size + 1}));

@@ -106,9 +106,12 @@ class Upstream:
     def accept(self):
         return self.adopt(self.listener.accept()[0])
 
+    def open_calls(self):
+        return [call for call in self.calls if call.fileno() >= 0]
+
     def next(self, patience=PATIENCE):
         """The next request, on whichever connection."""
-        while ready := select.select([self.listener, *(c for c in self.calls if c.fileno() >= 0)], [], [], patience)[0]:
+        while ready := select.select([self.listener, *self.open_calls()], [], [], patience)[0]:
             if ready[0] is self.listener:
                 self.accept()
             elif ready[0].read_head():

@@ -1,16 +1,20 @@
 """What the gateway forwards, and how."""
 import contextlib
+import gzip
 import select
+import shutil
 import signal
 import socket
 import ssl
 import struct
+import subprocess
 import threading
 
 from gateway_harness import (CHUNKED, GatewayTest, Upstream, chunk, get, make_certificate, post, read_chunk,
                              read_chunks, response)
 from harness import until
 from redis_servers import reserve_port
+from test_proxies import NGINX_MAIN
 
 CHUNKS = "Transfer-Encoding: chunked"
 UPGRADE = "Connection: Upgrade", "Upgrade: websocket"
@@ -27,7 +31,8 @@ class Bodies(GatewayTest):
                                  response(b"made", "201 Made", "Set-Cookie: a", "Set-Cookie: b"))
         self.assertEqual((call.line, call.headers.get_all("X-A"), call.headers["Host"], call.body()),
                          ("POST /a%20b?c=%2F&d HTTP/1.1", ["1", "2"], "weir", b"hello"))
-        self.assertEqual((reply.status, reply.headers.get_all("Set-Cookie"), reply.body), (201, ["a", "b"], b"made"))
+        self.assertEqual((reply.status, reply.headers.get_all("Set-Cookie"), reply.body),
+                         (201, ["a", "b"], b"made"))
         self.assertIn('"all";r=999999', reply.headers["RateLimit"])
 
     def test_pipelined_requests_keep_their_order_and_share_connections(self):
@@ -67,7 +72,7 @@ class Bodies(GatewayTest):
 
     def test_an_old_client_gets_no_chunks(self):
         client = self.send(b"GET / HTTP/1.0\r\n\r\n")
-        call = self.upstream.next().send(b"HTTP/1.1 103 Early Hints\r\n\r\n" + CHUNKED + chunk(b"old") + b"0\r\n\r\n")
+        call = self.upstream.next().send(b"HTTP/1.1 103 Early Hints\r\n\r\n" + CHUNKED + chunk(b"old") + chunk(b""))
         self.assertEqual(call.headers["Host"], f"127.0.0.1:{self.upstream.port}")
         self.assertEqual((client.reply().status, client.stream.read()), (200, b"old"))
 
@@ -135,21 +140,24 @@ class Bodies(GatewayTest):
         self.assertEqual([call.headers[name] for name in ("Connection", "Upgrade", "Sec-WebSocket-Key")],
                          ["Upgrade", "websocket", "k"])
         reply = client.reply()
-        self.assertEqual((reply.status, reply.headers["Upgrade"], client.stream.read(5)), (101, "websocket", b"first"))
+        self.assertEqual((reply.status, reply.headers["Upgrade"], client.stream.read(5)),
+                         (101, "websocket", b"first"))
         client.send(b" and last").close()
         self.assertEqual(call.rest(), b"early and last")
 
     def test_no_tunnel_without_both_sides_consent(self):
         client = self.send(get("/", *UPGRADE) + get("/next"))
         self.upstream.next().send(response())
-        self.assertEqual((client.reply().status, self.upstream.next().headers["X-Forwarded-For"]), (200, "127.0.0.1"))
+        self.assertEqual(client.reply().status, 200)
+        self.assertEqual(self.upstream.next().headers["X-Forwarded-For"], "127.0.0.1")
         call, reply = self.carry(get("/", "Connection: Upgrade", "Upgrade: h2c"), SWITCHED)
         self.assertEqual((call.headers["Upgrade"], reply.status), (None, 502))
 
 
 class Heads(GatewayTest):
     CLAIMS = ("X-Forwarded-For: 192.0.2.9, 192.0.2.1", "X-Forwarded-Proto: https", "X-Forwarded-Host: shop",
-              "Forwarded: for=192.0.2.7", "X-Real-IP: 192.0.2.1", "X_Forwarded_For: 192.0.2.8", "X-Forwarded-Port: 1")
+              "Forwarded: for=192.0.2.7", "X-Real-IP: 192.0.2.1", "X_Forwarded_For: 192.0.2.8",
+              "X-Forwarded-Port: 1")
 
     def test_an_untrusted_client_cannot_say_who_it_is(self):
         self.start("policy: once")
@@ -174,9 +182,11 @@ class Heads(GatewayTest):
             post(b"hi", "Connection: x-hop, X-User, Content-Length, Host, X-Forwarded-For", "X-Hop: 1", "X-User: a",
                  "Keep-Alive: 1", "TE: trailers", "Proxy-Authorization: x", "Transfer_Encoding: chunked"),
             response(b"ok", "200 OK", "Connection: x-hop, content-length", "X-Hop: 1", "Keep-Alive: timeout=9"))
-        self.assertEqual([name for name in call.headers if "Forwarded" not in name], ["Host", "X-User", "Content-Length"])
+        self.assertEqual([name for name in call.headers if "Forwarded" not in name],
+                         ["Host", "X-User", "Content-Length"])
         self.assertEqual((call.headers["X-Forwarded-For"], call.body()), ("127.0.0.1", b"hi"))
-        self.assertEqual((list(reply.headers), reply.body), (["Content-Length", "RateLimit", "RateLimit-Policy"], b"ok"))
+        self.assertEqual((list(reply.headers), reply.body),
+                         (["Content-Length", "RateLimit", "RateLimit-Policy"], b"ok"))
         self.assert_problem(self.send(get()).reply(), 400, 'the header "x-user" is missing')
 
     def test_doubtful_framing_ends_the_connection(self):
@@ -196,7 +206,8 @@ class Heads(GatewayTest):
         self.start("path: /a/**, policy: open")
         for status, head in [(404, get("/b")), (404, get("/a/../b")), (404, get("/healthz")), (400, get("*")),
                              (405, get(f"127.0.0.1:{self.upstream.port}", method="CONNECT")),
-                             (400, get("/a", "Host: other")), (400, b"GET /a HTTP/1.1\r\n\r\n"), (400, get("/a#/b")),
+                             (400, get("/a", "Host: other")), (400, b"GET /a HTTP/1.1\r\n\r\n"),
+                             (400, get("/a#/b")),
                              (400, get("/a/..%2Fb")), (400, get("/a/..;/b")), (400, get("http://me@weir/a")),
                              (431, get("/a", "A: " + "b" * 66_000)), (431, get("/a", *["A: b"] * 1000))]:
             with self.subTest(head[:60]):
@@ -205,7 +216,8 @@ class Heads(GatewayTest):
 
     def test_what_is_routed_is_what_is_forwarded(self):
         other = Upstream(self)
-        self.start(f"upstream: '{self.upstream.url}/v2/', path: /a/**, strip_prefix: /a, policy: none", "policy: none")
+        self.start(f"upstream: '{self.upstream.url}/v2/', path: /a/**, strip_prefix: /a, policy: none",
+                   "policy: none")
         for sent, seen in [("/a/b?c", "/v2/b?c"), ("/A?c", "/v2?c"), ("/x/%2e%2E/a/./b/..?../", "/v2/?../"),
                            ("/a/../../b", "/b"), ("/a..b/%2F", "/a..b/%2F"), (other.url + "?q", "/?q")]:
             call, _ = self.carry(get(sent))
@@ -224,8 +236,8 @@ class Upstreams(GatewayTest):
 
     def test_doubtful_responses(self):
         self.start("policy: slot")
-        for answer in [b"hello\r\n\r\n", response(b"", "200 OK", CHUNKS), response(b"", "200 OK", "Content-Length: 1"),
-                       response(b"", "099 X"), response(b"", "200 OK", "A: " + "b" * 66_000)]:
+        for answer in [b"hello\r\n\r\n", response(b"", "200 OK", CHUNKS), response(b"", "099 X"),
+                       response(b"", "200 OK", "Content-Length: 1"), response(b"", "200 OK", "A: " + "b" * 66_000)]:
             self.assertEqual(self.carry(get(), answer)[1].status, 502)
         call, reply = self.carry(get(), response() + response(b"for the next client"))
         self.assertEqual((reply.body, call.rest()), (b"ok", b""))
@@ -302,6 +314,24 @@ class Upstreams(GatewayTest):
                 self.assertEqual(self.upstream.accept().rest(), b"")
             self.assertEqual(client.reply().status, 502)
             self.server.logged(cause)
+
+    def test_nginx_with_tls_and_keep_alive(self):
+        make_certificate(self.folder, "IP:127.0.0.1")
+        port = reserve_port(self.addCleanup)
+        (self.folder / "file").write_bytes(content := bytes(range(251)) * 4000)
+        self.write("main.conf", NGINX_MAIN)
+        self.write("nginx.conf", f"""server {{ listen 127.0.0.1:{port} ssl; root .; keepalive_requests 2;
+            ssl_certificate cert.pem; ssl_certificate_key key.pem; gzip on; gzip_types *; }}""")
+        nginx = self.enterContext(subprocess.Popen(
+            [shutil.which("nginx") or "/usr/sbin/nginx", "-e", "stderr", "-p", self.folder, "-c", "main.conf"]))
+        self.addCleanup(nginx.terminate)
+        self.start(f"upstream: 'https://127.0.0.1:{port}', ca_file: cert.pem, policy: slot")
+        client = self.server.connect("gateway")
+        until(lambda: client.send(get("/file")).reply().body == content)
+        for _ in range(3):
+            client.send(get("/file", "Accept-Encoding: gzip")).reply()
+            self.assertEqual(gzip.decompress(read_chunks(client.stream)[0]), content)
+            self.assertEqual(client.send(get("/file", "Range: bytes=1-2")).reply().body, content[1:3])
 
     def test_a_reload_changes_only_later_requests(self):
         other = Upstream(self)

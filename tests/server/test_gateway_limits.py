@@ -4,7 +4,8 @@ import gzip
 import re
 import time
 
-from gateway_harness import CHUNKED, GatewayTest, Upstream, chunk, get, make_certificate, post, read_chunks, response
+from gateway_harness import (CHUNKED, GatewayTest, Upstream, chunk, get, make_certificate, post, read_chunks,
+                             response)
 from harness import until
 from redis_harness import RedisTest
 
@@ -94,7 +95,8 @@ class Refusals(GatewayTest):
         delays = set()
         for _ in range(20):
             reply = self.send(get("/", HTML)).reply()
-            delays.add(int(re.search(rb'refresh" content="(\d+)', reply.body)[1]) - int(reply.headers["Retry-After"]))
+            refresh = int(re.search(rb'refresh" content="(\d+)', reply.body)[1])
+            delays.add(refresh - int(reply.headers["Retry-After"]))
         self.assertTrue(len(delays) > 3 and 0 <= min(delays) and max(delays) <= 60, delays)
         for head, status in (post(b"", HTML), 429), (get("/blocked", HTML), 403):
             reply = self.send(head).reply()
@@ -170,7 +172,8 @@ class Outbound(GatewayTest):
 
     def test_the_vendor_learns_nothing_of_the_caller(self):
         self.start("policy: open, outbound: true")
-        call, reply = self.carry(get("/", "Authorization: key", "X-Forwarded-For: 10.0.0.1", "Accept-Encoding: gzip"))
+        call, reply = self.carry(get("/", "Authorization: key", "X-Real-IP: 10.0.0.1", "X-Forwarded-For: 10.0.0.1",
+                                     "Accept-Encoding: gzip"))
         self.assertEqual(dict(call.headers), {"Host": f"127.0.0.1:{self.upstream.port}", "Authorization": "key",
                                               "Accept-Encoding": "gzip"})
         self.assertEqual(list(reply.headers), ["Content-Length"])
@@ -178,7 +181,8 @@ class Outbound(GatewayTest):
     def test_429_pauses_its_key_for_as_long_as_it_says(self):
         self.start(self.KEYED + ", pause_on: {for: 10min}")
         for key, (seconds, *headers) in enumerate([
-                (600,), (600, "Retry-After: soon"), (2000, "Retry-After: 2000"), (3600, "Retry-After: " + "9" * 400),
+                (600,), (600, "Retry-After: soon"), (2000, "Retry-After: 2000"),
+                (3600, "Retry-After: " + "9" * 400),
                 (2000, "Retry-After: " + email.utils.formatdate(time.time() + 2000, usegmt=True)),
                 (1800, "Date: Sun Nov  6 08:00:00 1994", "Retry-After: Sunday, 06-Nov-94 08:30:00 GMT")]):
             reply = self.carry(get(f"/?key={key}"), response(b"slow down", "429 No", *headers))[1]
@@ -232,9 +236,10 @@ class Outbound(GatewayTest):
         limits = ["token_bucket: 1/h", "leaky_bucket: 1/h", "sliding_window: 1/h", "sliding_counter: 1/365d",
                   "fixed_window: 1/h, align: first_request", "warm_up: 1/h, over: 9h", "concurrency: 1"]
         self.upstream.tls = make_certificate(self.folder, "IP:127.0.0.1")
-        self.start(*(f"upstream: 'https://127.0.0.1:{self.upstream.port}', ca_file: cert.pem, path: /{number}, "
-                     f"policy: p{number}, outbound: true, timeouts: {{connect: 1h}}" for number in range(len(limits))),
-                   policies="".join(f"  p{number}: {{limits: {{x: {{{limit}}}}}}}\n" for number, limit in enumerate(limits)))
+        routes = [f"upstream: 'https://127.0.0.1:{self.upstream.port}', ca_file: cert.pem, path: /{number}, "
+                  f"policy: p{number}, outbound: true, timeouts: {{connect: 1h}}" for number in range(len(limits))]
+        policies = [f"  p{number}: {{limits: {{x: {{{limit}}}}}}}\n" for number, limit in enumerate(limits)]
+        self.start(*routes, policies="".join(policies))
         for number, limit in enumerate(limits):
             self.send(get(f"/{number}"))
             connection = self.upstream.listener.accept()[0]

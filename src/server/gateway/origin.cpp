@@ -88,7 +88,7 @@ void Origin::conclude(std::string_view failure) {
 
 bool Origin::sweep(Poller::Instant now) {
   if (search_ && directions_ && now - search_began_ >= patience_with_search) conclude({});
-  for (std::size_t i = 0, count = channels_.size(); i < count; ++i) channels_[i]->tick(now);  // a tick may add one
+  for (const auto& channel : channels_) channel->tick(now);
   const auto is_closed = [](const auto& channel) { return channel->closed(); };
   std::erase_if(unguided_, is_closed);
   std::erase_if(channels_, is_closed);
