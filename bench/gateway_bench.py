@@ -41,7 +41,7 @@ http {
 
 APPLICATION = "server { listen 127.0.0.1:%d; root .; sendfile on; location = /small { empty_gif; } }"
 
-# Its buffers are as large as the gateway's, and it writes no temporary files. With its defaults it is slower.
+# With its defaults it would read 4 KiB at a time, and write large responses to temporary files.
 PROXY = """limit_req_zone $arg_k zone=admit:64m rate=1r/s;
   upstream application { server 127.0.0.1:%d; keepalive 64; keepalive_requests 1000000000; }
   server {
