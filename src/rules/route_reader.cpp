@@ -9,6 +9,7 @@
 #include "engine/request_checks.hpp"
 #include "routes/router.hpp"
 #include "routes/text.hpp"
+#include "rules/conditions.hpp"
 #include "rules/forwarding_reader.hpp"
 #include "text/units.hpp"
 #include "text/words.hpp"
@@ -104,20 +105,6 @@ Sources read_sources(const Field& field, const Route& route) {
     sources.insert_or_assign(entry.key(), source);
   }
   return sources;
-}
-
-std::vector<const Match*> matches_in(const Policy& policy) {
-  std::vector<const Match*> matches;
-  const auto add = [&](const Condition& condition) {
-    for (const Match& match : condition) matches.push_back(&match);
-  };
-  std::ranges::for_each(policy.exempt, add);
-  std::ranges::for_each(policy.block, add);
-  for (const Limit& limit : policy.limits) {
-    add(limit.when);
-    for (const Override& override : limit.overrides) add(override.when);
-  }
-  return matches;
 }
 
 bool paces(const Limit& limit) {
