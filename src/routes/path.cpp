@@ -9,18 +9,33 @@ namespace weir::routes {
 namespace {
 
 std::string_view take_segment(std::string_view& path) {
-  std::string_view segment = take_until(path, '/');
-  return take_until(segment, ';');
+  std::size_t size = 0;
+  while (size < path.size() && path[size] != '/' && path[size] != ';') ++size;
+  const std::string_view segment = path.substr(0, size);
+  path.remove_prefix(size);
+  if (path.starts_with('/')) {
+    path.remove_prefix(1);
+  } else {
+    take_until(path, '/');
+  }
+  return segment;
 }
 
 }  // namespace
 
-Path Path::decoded_first(std::string_view encoded) {
-  std::string decoded = percent_decoded(encoded);
-  std::ranges::replace(decoded, '\\', '/');
+[[gnu::flatten]] Path Path::decoded_first(std::string_view encoded) {
+  std::string decoded;
+  std::string_view rest = encoded;
+  if (has_escapes(encoded)) {
+    decoded = percent_decoded(encoded);
+    std::ranges::replace(decoded, '\\', '/');
+    rest = decoded;
+  }
   Path path;
   path.segments_.reserve(8);
-  for (std::string_view rest = decoded; !rest.empty();) path.add(std::string(take_segment(rest)));
+  while (!rest.empty()) {
+    if (const std::string_view segment = take_segment(rest); !segment.empty()) path.add(std::string(segment));
+  }
   return path;
 }
 
@@ -40,10 +55,11 @@ Path Path::unresolved(std::string_view encoded) {
 }
 
 void Path::add(std::string segment) {
-  if (segment == "..") {
+  const std::string_view text = segment;
+  if (text == "..") {
     climbed_ = true;
     if (!segments_.empty()) segments_.pop_back();
-  } else if (!segment.empty() && segment != ".") {
+  } else if (!text.empty() && text != ".") {
     segments_.push_back(std::move(segment));
   }
 }

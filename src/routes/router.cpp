@@ -70,7 +70,7 @@ class Reader {
   /// Servers differ on whether an escaped slash parts segments, so neither reading may slip past a route.
   const Route* choose_resolved(std::span<const Route> routes) {
     const Route* usual = first_match(routes, path_);
-    if (std::ranges::none_of(uri_.path, [](char letter) { return letter == '%' || letter == '\\'; })) return usual;
+    if (!has_escapes(uri_.path)) return usual;
     Path other_path = Path::split_first(uri_.path);
     if (other_path.segments() == path_.segments()) return usual;
     const Route* other = first_match(routes, other_path);

@@ -84,6 +84,7 @@ std::optional<AbsoluteUrl> AbsoluteUrl::parse(std::string_view text) {
 Uri::Uri(std::string_view target) {
   query = take_until(target, '#');
   path = take_until(query, '?');
+  if (path.starts_with('/')) return;
   const std::size_t scheme_end = path.find("://");
   if (scheme_end != npos && scheme_end < path.find('/')) {
     path.remove_prefix(std::min(path.find('/', scheme_end + 3), path.size()));

@@ -25,6 +25,10 @@ void append_without_space(std::string& out, std::string_view text);
 std::string lower_case(std::string_view text);
 std::string upper_case(std::string_view text);
 
+/// Whether a path has a `%` or a `\`, which servers read in different ways.
+inline bool has_escapes(std::string_view path) {
+  return path.find('%') != std::string_view::npos || path.find('\\') != std::string_view::npos;
+}
 /// A `%` that begins no escape stands for itself. `plus` is what a `+` becomes.
 std::string percent_decoded(std::string_view text, char plus = '+');
 
