@@ -60,8 +60,9 @@ void Shard::make_room(Fingerprint key, const Timeline& time) {
   if (depth_ == 0 || keys_ > keys_per_range << depth_) deepen();
   if (sheet_for(key.low).keys < fill_limit()) return;
 
+  const bool worth_sweeping = context_->usage.bytes() >= context_->unswept_bytes;
   const Micros idle_since = time.now() - context_->grace;
-  if (Sheet& sheet = sheet_for(key.low); sheet.earliest <= idle_since) {
+  if (Sheet& sheet = sheet_for(key.low); sheet.earliest <= idle_since && worth_sweeping) {
     sweep_page(sheet, idle_since);
     if (sheet.keys + keys_per_move / 2 < fill_limit()) return;
   }

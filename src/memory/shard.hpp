@@ -34,6 +34,7 @@ class alignas(64) Shard : public SpinLock {
     Usage& usage;
     const RuleBook& book;
     Micros grace = idle_grace;
+    std::size_t unswept_bytes = 0;  ///< while the table holds less, a full page is not swept
   };
 
   void attach(Context& context, Route& route);

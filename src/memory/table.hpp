@@ -33,9 +33,10 @@ class Table {
 
   Shard& shard(std::size_t index) { return shards_[index]; }
   Shard& shard_for(Fingerprint key) { return shards_[shard_of(key.low)]; }
-  /// For a clock that runs much faster than real time: keys go only when their page is full, and not until `grace`
-  /// after they have expired. Call it before any other use.
-  void sweep_lazily(Micros grace) {
+  /// For a clock that runs much faster than real time: keys go only when their page is full and the table holds
+  /// `least_bytes`, and not until `grace` after they have expired. Call it before any other use.
+  void sweep_lazily(Micros grace, std::size_t least_bytes) {
+    context_.unswept_bytes = least_bytes;
     context_.grace = grace;
     next_tidy_ = never;
   }

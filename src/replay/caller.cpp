@@ -94,9 +94,15 @@ class RowCaller final : public Caller {
     return &call_;
   }
 
+  [[nodiscard]] std::vector<std::string> notes() const override {
+    std::vector<std::string> notes = notes_;
+    if (client_) client_->add_note(notes);
+    return notes;
+  }
+
  private:
   void use_client(const Rules& rules, Recording& recording) {
-    client_.emplace(rules.router.get(), recording, notes_);
+    client_.emplace(rules.router.get(), recording);
     std::vector<std::string_view> networks;
     for (const Match* match : weir::rules::matches_in(*usual_)) {
       if (match->attribute == "ip") networks.insert(networks.end(), match->any_of.begin(), match->any_of.end());
@@ -106,8 +112,7 @@ class RowCaller final : public Caller {
 
   std::string_view client_name(const Event& row) {
     const std::string_view peer = client_->peer(row);
-    // Only one spelling of an IPv4 address is accepted, so it is its own name, as is what is no address.
-    if (peer.find(':') == std::string_view::npos && !client_->is_forwarded(row)) return peer;
+    if (client_->is_own_name(row)) return peer;
     const std::optional<routes::Ip> address = client_->address(row);
     if (!address) return peer;
     return name_ = names_.name_of(*address);

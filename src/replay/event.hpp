@@ -42,13 +42,14 @@ class PackedEvents {
     std::size_t size = sizeof(Header);
     for (const std::string_view part : event.parts) size += sizeof(Length) + part.size();
     char* next = extend(size);
+    __builtin_prefetch(next + size + 64, 1);  // too many buffers are filled at once for the processor to foresee it
     const Header header{event.at, static_cast<std::uint64_t>(event.line) << 18U | event.parts.size() << 2U |
                                       static_cast<std::uint64_t>(event.kind)};
     next = put(next, &header, sizeof header);
     for (const std::string_view part : event.parts) {
       const auto length = static_cast<Length>(part.size());
       next = put(next, &length, sizeof length);
-      if (length > 0) next = put(next, part.data(), length);
+      next = put_text(next, part);
     }
     return size;
   }
@@ -92,6 +93,14 @@ class PackedEvents {
 
   static char* put(char* to, const void* from, std::size_t size) {
     return static_cast<char*>(std::memcpy(to, from, size)) + size;
+  }
+
+  /// Two overlapping words cover most addresses, and a call to memcpy would cost more.
+  static char* put_text(char* to, std::string_view text) {
+    constexpr std::size_t word = 8;
+    if (text.size() < word || text.size() > 2 * word) return text.empty() ? to : put(to, text.data(), text.size());
+    put(to, text.data(), word);
+    return put(to + text.size() - word, text.data() + text.size() - word, word);
   }
 
   std::vector<char> room_;

@@ -10,11 +10,21 @@ namespace {
 
 const char* const never_supplied = "never-supplied";
 
-bool needs_release(const Limit& limit) {
-  return limit.algorithm.kind() == Algorithm::Kind::concurrency ||
-         std::ranges::any_of(limit.overrides, [](const Override& override) {
-           return override.algorithm.kind() == Algorithm::Kind::concurrency;
+bool any_algorithm(const Limit& limit, auto test) {
+  return test(limit.algorithm) || std::ranges::any_of(limit.overrides, [&](const Override& override) {
+           return test(override.algorithm.inheriting(limit.algorithm));
          });
+}
+
+bool needs_release(const Limit& limit) {
+  return any_algorithm(limit, [](const Algorithm& each) { return each.kind() == Algorithm::Kind::concurrency; });
+}
+
+/// Whether it admits more in the course of `span` than at one instant.
+bool spaces_within(const Algorithm& algorithm, std::chrono::duration<double> span) {
+  const std::int64_t at_once = algorithm.kind() == Algorithm::Kind::warm_up ? 1 : algorithm.size();
+  return static_cast<double>(algorithm.count()) * (span / algorithm.period().length()) >
+         static_cast<double>(at_once);
 }
 
 }  // namespace
@@ -50,6 +60,18 @@ Policy without_endings(Policy policy, std::vector<std::string>& notes) {
   }
   policy.breaker.reset();
   return policy;
+}
+
+void note_bunching(const std::vector<Policy>& policies, std::chrono::seconds grain, Results& results) {
+  const char* const unit = grain.count() == 1 ? "second" : "minute";
+  for (const LimitSummary& found : results.limits) {
+    if (found.refused == 0 || found.limit.empty()) continue;
+    const std::vector<Limit>& limits = std::ranges::find(policies, found.policy, &Policy::name)->limits;
+    const Limit& limit = *std::ranges::find(limits, found.limit, &Limit::name);
+    if (!any_algorithm(limit, [&](const Algorithm& each) { return spaces_within(each, grain); })) continue;
+    results.notes.push_back(found.policy + "/" + found.limit + " may refuse far fewer than this: it spaces " +
+                            "requests out, and the recording puts all those of a " + unit + " at one instant");
+  }
 }
 
 }  // namespace weir::replay

@@ -31,13 +31,15 @@ void Peaks::add(KeyHash client, Time at, std::int64_t cost) {
   }
 }
 
-std::int64_t Peaks::usual_peak(std::size_t period) const {
+Proposal Peaks::proposal_for(std::size_t period) const {
   std::vector<std::int64_t> peaks;
   clients_.followed().for_each(
       [&](KeyHash /*key*/, const Client& client) { peaks.push_back(client[period].peak); });
-  const auto usual = peaks.begin() + ((std::ssize(peaks) - 1) * 99 / 100);
+  const std::int64_t outliers = clients() < clients_to_tell_outliers ? 0 : (clients() + 99) / 100;
+  const auto usual = peaks.end() - 1 - outliers;
   std::ranges::nth_element(peaks, usual);
-  return *usual;
+  return {round_number_from(((3 * *usual) + 1) / 2), std::chrono::seconds{periods[period]}, *usual,
+          std::ranges::count_if(peaks, [&](std::int64_t peak) { return peak <= *usual; })};
 }
 
 std::vector<Proposal> Peaks::proposals() const {
@@ -45,8 +47,7 @@ std::vector<Proposal> Peaks::proposals() const {
   for (std::size_t i = 0; i < periods.size() && !empty(); ++i) {
     const std::chrono::seconds period{periods[i]};
     if (i > 0 && last_ - first_ < period) break;  // the recording cannot tell what is usual over so long
-    const std::int64_t peak = usual_peak(i);
-    const Proposal next{round_number_from(((3 * peak) + 1) / 2), period, peak};
+    const Proposal next = proposal_for(i);
     if (!proposals.empty()) {
       const Proposal shorter = proposals.back();
       if (next.count >= shorter.count * (period / shorter.period)) continue;

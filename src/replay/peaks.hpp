@@ -9,11 +9,15 @@
 
 namespace weir::replay {
 
+/// With fewer, there is no telling an outlier from the busiest of the usual clients.
+inline constexpr std::int64_t clients_to_tell_outliers = 20;
+
 /// A rate for each client.
 struct Proposal {
   std::int64_t count;
   std::chrono::seconds period;
-  std::int64_t usual_peak;  ///< what nearly all clients stayed within
+  std::int64_t usual_peak;
+  std::int64_t clients_within;  ///< that peak, among Peaks::clients()
 };
 
 /// Learns how much each client asks for in its busiest second, minute and hour.
@@ -23,6 +27,8 @@ class Peaks {
   void add(KeyHash client, Time at, std::int64_t cost);
 
   [[nodiscard]] bool empty() const { return clients_.count() == 0; }
+  /// All of them, or a sample if they are very many.
+  [[nodiscard]] std::int64_t clients() const { return static_cast<std::int64_t>(clients_.followed().size()); }
   /// Shortest period first. Each can refuse something that the others would not.
   [[nodiscard]] std::vector<Proposal> proposals() const;
 
@@ -36,7 +42,7 @@ class Peaks {
   };
   using Client = std::array<Window, periods.size()>;
 
-  [[nodiscard]] std::int64_t usual_peak(std::size_t period) const;
+  [[nodiscard]] Proposal proposal_for(std::size_t period) const;
 
   KeySample<Client> clients_;
   Time first_ = Time::max();

@@ -20,6 +20,15 @@ std::string_view header_with(const routes::Source& source) {
   return source.kind == SourceKind::header ? source.name : std::string_view();
 }
 
+/// Whether any route matches on this part of a request, or takes a value from it.
+bool is_read(const routes::Router& router, std::vector<std::string> routes::Route::* choices, SourceKind part) {
+  const auto is_part = [&](const routes::Source& source) { return source.kind == part; };
+  return std::ranges::any_of(router.routes, [&](const routes::Route& route) {
+    return !(route.*choices).empty() || (route.priority_from && is_part(*route.priority_from)) ||
+           std::ranges::any_of(route.attrs, is_part, &routes::RouteAttribute::source);
+  });
+}
+
 /// Where a recording has what a route takes from a header or a cookie.
 struct Supply {
   std::size_t attribute;  ///< its place in the route
@@ -33,10 +42,12 @@ class RoutingCaller final : public Caller {
  public:
   RoutingCaller(const Rules& rules, Recording& recording)
       : router_(rules.router.get()),
-        client_(router_, recording, notes_),
+        client_(router_, recording),
         target_(recording.ask_for(target_column)),
-        method_(recording.ask_for("method")),
-        host_(recording.ask_for("host")),
+        method_(is_read(*router_, &routes::Route::methods, SourceKind::method) ? recording.ask_for("method")
+                                                                               : std::nullopt),
+        host_(is_read(*router_, &routes::Route::hosts, SourceKind::host) ? recording.ask_for("host")
+                                                                         : std::nullopt),
         in_access_log_(recording.format() == Format::access_log) {
     std::map<std::string_view, std::vector<std::string_view>> doubtful;  // attributes, by policy
     for (const routes::Route& route : router_->routes) {
@@ -57,8 +68,14 @@ class RoutingCaller final : public Caller {
   }
 
   const wire::Call* call_for(const Event& row) override {
-    routed_ = route(row);
+    const std::optional<routes::Ip> address = client_.is_own_name(row) ? std::nullopt : client_.address(row);
+    const std::string_view name = address ? std::string_view() : client_.peer(row);
+    // No route is chosen by the address, so any will do for a client whose name is known.
+    routed_ = route(row, name.empty() ? address : any_address_);
     if (!routed_) return nullptr;
+    for (std::size_t i = 0; i < routed_->values.size() && !name.empty(); ++i) {
+      if (routed_->route->attrs[i].source.kind == SourceKind::ip) routed_->values[i] = name;
+    }
     for (Supply& supply : supplies_[routed_->route - router_->routes.data()]) fill(supply, row);
     call_.request = routed_->request();
     call_.wait = routed_->route->wait;
@@ -67,6 +84,7 @@ class RoutingCaller final : public Caller {
 
   [[nodiscard]] std::vector<std::string> notes() const override {
     std::vector<std::string> notes = notes_;
+    client_.add_note(notes);
     for (std::size_t i = 0; i < supplies_.size(); ++i) {
       const routes::Route& route = router_->routes[i];
       for (const Supply& supply : supplies_[i]) {
@@ -105,11 +123,10 @@ class RoutingCaller final : public Caller {
                      ", so priorities were not tried");
   }
 
-  [[nodiscard]] std::optional<routes::Routed> route(const Event& row) {
+  [[nodiscard]] std::optional<routes::Routed> route(const Event& row, const std::optional<routes::Ip>& address) {
     headers_.clear();
     for (const auto& [name, column] : priority_headers_) headers_.push_back({name, value_in(row, column)});
-    routes::Visit visit{value_in(row, method_), value_in(row, host_), value_in(row, target_), client_.address(row),
-                        headers_};
+    routes::Visit visit{value_in(row, method_), value_in(row, host_), value_in(row, target_), address, headers_};
     if (visit.target.empty()) {
       if (in_access_log_) return std::nullopt;  // what the server could not read, it would not have asked about
       throw BadRequest("it has no path, which the routes need");
@@ -139,6 +156,7 @@ class RoutingCaller final : public Caller {
 
   const routes::Router* router_;
   LogClient client_;
+  std::optional<routes::Ip> any_address_ = routes::parse_ip("0.0.0.0");
   Column target_;
   Column method_;
   Column host_;

@@ -1,14 +1,15 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 
 #include "replay/caller.hpp"
 #include "replay/refusals.hpp"
 #include "replay/summary.hpp"
+#include "replay/ticket_names.hpp"
 #include "weir/engine.hpp"
 #include "weir/rules.hpp"
 
@@ -36,15 +37,14 @@ class Simulation {
  private:
   Verdict acquire(const wire::Call& call, std::string* answer);
   bool apply(const wire::Call& call);
-  [[nodiscard]] std::string name_ticket(const wire::Call& call, Ticket ticket);
-  [[nodiscard]] Ticket ticket_named(std::string_view name) const;
+  void move_clock(const Event& event);
 
   std::unique_ptr<Caller> caller_;
   ManualClock clock_;
   Time now_{};
+  std::chrono::seconds grain_{60};  ///< a minute or a second while every row's time is a whole one, and else zero
   Engine engine_;
-  std::unordered_map<std::string, Ticket> tickets_;
-  std::int64_t unnamed_tickets_ = 0;
+  TicketNames tickets_;
 
   Results results_;
   Refusals refusals_;

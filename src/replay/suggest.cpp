@@ -13,6 +13,7 @@
 #include "text/duration_text.hpp"
 #include "text/units.hpp"
 #include "text/words.hpp"
+#include "weir/detail/kernel.hpp"
 #include "wire/answer.hpp"
 
 namespace weir::replay {
@@ -31,6 +32,7 @@ using Draft = std::map<std::string, std::vector<DraftLimit>>;  ///< by policy
 /// The traffic of one policy.
 struct Observed {
   Peaks peaks;
+  std::int64_t requests = 0;
   bool some_lack_key = false;
 };
 
@@ -48,26 +50,33 @@ std::string yaml_words(const std::vector<std::string>& words) {
   return words.size() == 1 ? written.front() : fmt::format("[{}]", fmt::join(written, ", "));
 }
 
-DraftLimit total_for(const std::string& capacity) {
+/// Policies cannot share a count, so each gets the part of the total that it has of the requests.
+DraftLimit total_for(const std::string& capacity, std::int64_t requests = 1, std::int64_t of_all = 1) {
   const detail::Rate rate = detail::parse_rate(capacity);
-  const std::int64_t quarters = 3 * rate.count;
+  if (rate.count == 0) throw BadRequest("--capacity must be above 0");
+  const auto quarters =
+      std::max<std::int64_t>(static_cast<std::int64_t>(detail::Wide{3} * rate.count * requests / of_all), 1);
   constexpr std::array fractions{"", ".25", ".5", ".75"};
   std::string terms =
       fmt::format("token_bucket: {}{}/{}", quarters / 4, fractions[quarters % 4], detail::period_text(rate.period));
-  if (quarters % 4 != 0) terms += fmt::format(", burst: {}", std::max<std::int64_t>(quarters / 4, 1));
-  return {"total", terms, "75% of the capacity, " + capacity + "."};
+  if (quarters % 4 != 0) terms += fmt::format(", burst: {}", (quarters / 4) + 1);
+  const std::string part =
+      requests == of_all ? ""
+                         : " This policy has " + share_text(requests, of_all) + " of the requests, and so of that.";
+  return {"total", terms, "75% of the capacity, " + capacity + "." + part};
 }
 
-std::vector<DraftLimit> limits_for(const Observed& observed, const Wishes& wishes) {
+std::vector<DraftLimit> limits_for(const Observed& observed, const Wishes& wishes, std::int64_t all_requests) {
   std::vector<DraftLimit> limits;
-  for (const auto& [count, period, usual_peak] : observed.peaks.proposals()) {
+  for (const auto& [count, period, usual_peak, within] : observed.peaks.proposals()) {
     const char* unit = period.count() == 1 ? "second" : period.count() == 60 ? "minute" : "hour";
     limits.push_back({fmt::format("per_{}", unit),
                       fmt::format("token_bucket: {}/{}, per: {}{}", count, detail::period_text(period),
                                   yaml_words(wishes.per), observed.some_lack_key ? ", if_missing: skip" : ""),
-                      fmt::format("Nearly all clients stayed within {} in their busiest {}.", usual_peak, unit)});
+                      fmt::format("{} of clients stayed within {} in their busiest {}.",
+                                  share_text(within, observed.peaks.clients()), usual_peak, unit)});
   }
-  if (!wishes.capacity.empty()) limits.push_back(total_for(wishes.capacity));
+  if (!wishes.capacity.empty()) limits.push_back(total_for(wishes.capacity, observed.requests, all_requests));
   return limits;
 }
 
@@ -134,6 +143,7 @@ class Observer {
       Policy{std::string(request.policy), rules_.policies.front().limits}.validate();
       found = policies.try_emplace(std::string(request.policy)).first;
     }
+    ++found->second.requests;
     const auto given = [&](const std::string& name) {
       return detail::find_attribute(request.attrs, name) != nullptr;
     };
@@ -149,6 +159,22 @@ class Observer {
   std::unique_ptr<Caller> caller_;
 };
 
+std::vector<std::string> cautions(const Observer& observer, const Results& results) {
+  std::vector<std::string> notes;
+  for (const auto& [policy, observed] : observer.policies) {
+    if (observed.peaks.clients() >= clients_to_tell_outliers) continue;
+    notes.push_back(policy + " has too few clients to tell what is usual, so its limits fit the busiest");
+  }
+  for (const auto& [cause, count] : results.refusals) {
+    const auto& [policy, limit, reason] = cause;
+    if (reason != Reason::never) continue;
+    notes.push_back(
+        fmt::format("{} of the refused cost more than {}/{} holds, and would never pass; raise its burst", count,
+                    policy, limit));
+  }
+  return notes;
+}
+
 }  // namespace
 
 std::string suggest(Recording& recording, const Wishes& wishes, const Options& options) {
@@ -163,10 +189,12 @@ std::string suggest(Recording& recording, const Wishes& wishes, const Options& o
     spool.add(event);
   });
 
+  std::erase_if(observer.policies, [](const auto& each) { return each.second.peaks.empty(); });
+  std::int64_t all_requests = 0;
+  for (const auto& [policy, observed] : observer.policies) all_requests += observed.requests;
   Draft draft;
-  for (const auto& [policy, observed] : observer.policies) {
-    if (!observed.peaks.empty()) draft[policy] = limits_for(observed, wishes);
-  }
+  for (const auto& [policy, observed] : observer.policies)
+    draft[policy] = limits_for(observed, wishes, all_requests);
   if (draft.empty()) throw Unusable(fmt::format("no request has {}{}", yaml_words(wishes.per), first_problem));
 
   const Summary summary = run(parse_rules(rules_text(draft, wishes)), recording, options, [&](const auto& sink) {
@@ -181,6 +209,7 @@ std::string suggest(Recording& recording, const Wishes& wishes, const Options& o
                               share_text(results.refused, results.requests())));
   if (results.skipped > 0) text += comment("", fmt::format("Lines skipped: {}.", results.skipped));
   for (const std::string& note : results.notes) text += comment("", "Note: " + note);
+  for (const std::string& note : cautions(observer, results)) text += comment("", "Note: " + note);
   return text + rules_text(draft, wishes, &results);
 }
 

@@ -32,6 +32,7 @@ void TimeOrder::add(const Event& event) {
     add_unrunnable(event);
     return;
   }
+  unrunnable_in_a_row_ = 0;
   if (event.at > newest_) {
     newest_ = event.at;
     newest_line_ = event.line;
@@ -42,6 +43,7 @@ void TimeOrder::add(const Event& event) {
 }
 
 void TimeOrder::add_unrunnable(const Event& event) {
+  if (++unrunnable_in_a_row_ % max_held_unrunnable == 0) finish();
   if (event.kind == Event::Kind::broken) {
     hold({event.kind, event.line, newest_, event.parts});
     return;
@@ -59,6 +61,7 @@ void TimeOrder::add_unrunnable(const Event& event) {
 void TimeOrder::pass_on_earliest() {
   Bin& bin = bin_of(earliest_);
   passed_on_ = bin.latest;
+  __builtin_prefetch(bin_of(earliest_ + 2).events.bytes().data());  // it was filled minutes ago
   if (bin.sorted) {
     for (std::size_t offset = 0; offset < bin.events.size();) sink_(bin.events.read(offset, parts_));
   } else {

@@ -13,6 +13,8 @@
 namespace weir::replay {
 
 inline constexpr std::chrono::minutes max_disorder{5};
+/// In a row, as when files are joined in the wrong order. They move no clock, so nothing else would release them.
+inline constexpr std::int64_t max_held_unrunnable = 100'000;
 inline constexpr std::size_t max_held_bytes = std::size_t{1} << 30U;
 
 /// Passes events on in time order, ties in the file's. One that comes too late is passed on as broken.
@@ -62,6 +64,7 @@ class TimeOrder {
   std::int64_t newest_line_ = 0;
   Time passed_on_{};
   std::int64_t late_ = 0;
+  std::int64_t unrunnable_in_a_row_ = 0;
 };
 
 }  // namespace weir::replay

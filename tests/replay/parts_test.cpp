@@ -10,7 +10,9 @@
 #include "replay/input/times.hpp"
 #include "replay/key_tables.hpp"
 #include "replay/text_bytes.hpp"
+#include "replay/ticket_names.hpp"
 #include "replay/traffic.hpp"
+#include "weir/engine.hpp"
 
 namespace weir::replay {
 namespace {
@@ -128,6 +130,27 @@ TEST(KeyTables, AFloodOfKeysHidesNoHeavyOneAndOwnsUpToItsError) {
     EXPECT_LE(key.count, heavy.at(key.text));
     EXPECT_GE(key.count + affected.undercount, heavy.at(key.text));
   }
+}
+
+TEST(TicketNaming, OnlyTicketsThatMustHaveEndedAreForgotten) {
+  const std::vector<Policy> policies{{"p", {{"db", concurrency(1).lease(1000s)}}}};
+  const Decision grant = Engine(policies).decide({.policy = "p"});
+  TicketNames names(policies);
+  const auto add = [&](std::string_view name, Duration at, std::optional<Duration> hold) {
+    wire::Call call;
+    call.as = name;
+    call.request.hold = hold;
+    names.add(call, grant, Time{at});
+  };
+  add("held", 0s, 5000s);
+  add("renewed", 0s, 10s);
+  for (int second = 0; second < 5000; ++second) {
+    add(std::to_string(second), second * 1s, second == 4000 ? std::nullopt : std::optional<Duration>(1s));
+    names.renew("renewed", Time{second * 1s});
+  }
+  EXPECT_LT(names.size(), 1100U);
+  for (const char* live : {"held", "renewed", "4000"}) EXPECT_TRUE(names.find(live)) << live;
+  EXPECT_FALSE(names.find("7"));
 }
 
 TEST(TrafficSteps, EachRequestStaysInItsStepAsStepsLengthen) {

@@ -180,6 +180,16 @@ TEST(Replay, ReorderingIsAStableSort) {
   EXPECT_EQ(order_of(micros), sorted);
 }
 
+TEST(Replay, ALongRunOfLateLinesIsNotHeld) {
+  std::int64_t passed_on = 0;
+  TimeOrder order([&](const Event& /*event*/) { ++passed_on; });
+  order.add({Event::Kind::row, 1, Time{2 * max_disorder}});
+  for (std::int64_t i = 0; i < max_held_unrunnable; ++i) order.add({Event::Kind::row, i + 2, Time{}});
+  EXPECT_EQ(passed_on, max_held_unrunnable);
+  order.finish();
+  EXPECT_EQ(passed_on, order.late() + 1);
+}
+
 TEST(Replay, OutOfMemoryForReorderingTimeStillNeverGoesBack) {
   EXPECT_EQ(order_of({1, 3, 2, 3, 4}, 1), (LineNumbers{1, 2, -3, 4, 5}));
 }

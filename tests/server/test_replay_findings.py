@@ -55,6 +55,21 @@ class Findings(ReplayTest):
         self.assertEqual(refused_by_limit(summary), refused_by_limit(self.summary(log_of(VISITS))))
         self.assertRegex("\n".join(summary["notes"]), "site/db was not tried.*\nthe breaker of site was not tried")
 
+    def test_it_warns_where_rounded_times_overstate_refusals(self):
+        cases = [("token_bucket: 10/s, burst: 2", "61", "second"), ("leaky_bucket: 10/s", "61", "second"),
+                 ("token_bucket: 2/s", "120", "minute"), ("token_bucket: 2/s", "61", None),
+                 ("leaky_bucket: 10/s", "61.25", None), ("token_bucket: 10/s, burst: 5", "61", None)]
+        for terms, time, unit in cases:
+            notes = self.summary("time\n" + f"{time}\n" * 5, rules=policy(f"x: {{{terms}}}"))["notes"]
+            self.assertEqual(re.findall(r"site/x may refuse far fewer.* of a (\w+)", "".join(notes)),
+                             [unit] if unit else [], terms)
+
+    def test_a_client_has_the_same_name_with_routes_as_without(self):
+        clients = ["192.0.2.1", "::ffff:192.0.2.1", "2001:db8::1", "a.example", "a.example"]
+        for more in "", "routes: [{path: /**, policy: site}]":
+            self.assertEqual(self.keys(log_of((0, client) for client in clients), "ip", more=more),
+                             {"192.0.2.1": 2, "2001:db8::": 1, "a.example": 2})
+
     def test_routes_choose_the_policy_and_say_what_a_log_lacks(self):
         requests = ["POST /login", "POST //a/../%6cogin/", "GET /login", "GET /health", "-", "GET /shop/a?item=1",
                     "GET /shop/b?item=%31", "GET /shop?item=2", "GET /shop"]
@@ -134,11 +149,25 @@ class Suggestions(ReplayTest):
         self.assertEqual({key["key"] for limit in summary["limits"] for key in limit["top"]}, {"192.0.2.1"})
 
     def test_a_capacity_adds_a_total_of_three_quarters(self):
-        totals = {"1000/s": "750/s}", "10/min": "7.5/min, burst: 7}", "1/5s": "0.75/5s, burst: 1}"}
+        totals = {"1000/s": "750/s}", "10/min": "7.5/min, burst: 8}", "1/5s": "0.75/5s, burst: 1}"}
         for capacity, total in totals.items():
             rules, summary = self.suggest(log_of(VISITS), "--capacity", capacity)
             self.assertIn("total: {token_bucket: " + total, rules)
         self.assertGreater(refused_by_limit(summary)["total"], 100)
+
+    def test_policies_divide_the_capacity(self):
+        rules, _ = self.suggest("time,policy,ip\n1,a,x\n2,a,x\n3,a,x\n4,b,x\n", "--capacity", "400/s")
+        self.assertEqual(re.findall(r"total: {token_bucket: (.*)}", rules), ["225/s", "75/s"])
+
+    def test_among_few_clients_the_busiest_is_no_outlier(self):
+        for others, refused, said in (2, 0, "too few clients"), (19, 48, "95% of clients stayed within 1 "):
+            rules, summary = self.suggest(log_of([(1, f"10.0.0.{i}") for i in range(others)] + [(1, "::1")] * 50))
+            self.assertEqual(summary["refused"], refused)
+            self.assertIn(said, rules)
+
+    def test_it_warns_of_a_cost_that_could_never_pass(self):
+        rules, _ = self.suggest("time,ip,cost\n1,big,500\n" + "".join(f"1,{i},1\n" for i in range(30)))
+        self.assertIn("1 of the refused cost more than default/per_second holds", rules)
 
     def test_it_follows_other_keys_policies_and_proxies(self):
         rules, summary = self.suggest("time,policy,user,k\n1,a,ann,1\n2,b: c,bo,1\n3,a,,1\n", "--per", "user,k")
@@ -148,7 +177,8 @@ class Suggestions(ReplayTest):
 
     def test_it_proposes_nothing_from_nothing(self):
         cases = [("", [], 65, "no request has ip"), (log_line(0), ["--per", "user"], 65, "no request has user"),
-                 (log_line(0), ["--per", "cost"], 64, "own words"), (log_line(0), ["--capacity", "9"], 64, "10/s")]
+                 (log_line(0), ["--per", "cost"], 64, "own words"), (log_line(0), ["--capacity", "9"], 64, "10/s"),
+                 (log_line(0), ["--capacity", "0/s"], 64, "above 0")]
         for recording, flags, exit_code, cause in cases:
             self.assertEqual(self.weir("suggest", "-", *flags, stdin=recording, exit_code=exit_code), "")
             self.assertIn(cause, self.said)

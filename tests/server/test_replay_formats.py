@@ -71,6 +71,7 @@ class Formats(ReplayTest):
                          {"198.51.100.7": 2, "192.0.2.1": 1, "10.0.0.1": 1})
         self.assertEqual(self.keys(log, "ip"), {"10.0.0.1": 3, "192.0.2.1": 1})
         self.assertIn("no proxy is in trusted_proxies", self.replay(log))
+        self.assertIn("no proxy is in trusted_proxies", self.replay(log_line(0, tail=' "-" "probe" "-"') + log))
 
     def test_a_table_may_give_policy_and_cost(self):
         rules = "policies: {a: {limits: {x: {token_bucket: 5/h}}}, b: {limits: {x: {token_bucket: 9/h}}}}"

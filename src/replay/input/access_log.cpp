@@ -23,6 +23,9 @@ enum class LogField : std::uint8_t { host, ip, user, method, target, path, statu
 constexpr auto log_field_names = std::to_array<std::string_view>(
     {"host", "ip", "user", "method", target_column, "path", "status", "referer", "user_agent", forwarded_column});
 
+/// The first lines and one in so many are read to their end, to learn if the log has X-Forwarded-For.
+constexpr std::int64_t sampling_step = 251;
+
 /// Of the first quote that is not escaped.
 [[gnu::always_inline]] inline std::size_t closing_quote(std::string_view text) {
   for (std::size_t quote = text.find('"'); quote != absent; quote = text.find('"', quote + 1)) {
@@ -103,7 +106,6 @@ class AccessLog final : public Syntax {
     read_tail(rest);
     first_has_host_ = !field(LogField::host).empty();
     first_has_agent_ = rest.find('"') != absent;
-    first_has_forwarded_ = !field(LogField::forwarded).empty();
   }
 
   [[nodiscard]] Format format() const override { return Format::access_log; }
@@ -113,7 +115,7 @@ class AccessLog final : public Syntax {
     if (!found) return Presence::never;
     const bool lacking = (found == LogField::host && !first_has_host_) ||
                          ((found == LogField::referer || found == LogField::agent) && !first_has_agent_) ||
-                         (found == LogField::forwarded && !first_has_forwarded_);
+                         (found == LogField::forwarded && !seen_forwarded_);
     return lacking ? Presence::perhaps : Presence::yes;
   }
 
@@ -131,7 +133,8 @@ class AccessLog final : public Syntax {
     const std::size_t request_size = closing_quote(line.rest);
     if (request_size == absent) throw BadRequest("it is cut off in its request");
     if (furthest_ >= LogField::method) read_request(line.rest.substr(0, request_size));
-    if (furthest_ >= LogField::status) read_tail(line.rest.substr(request_size + 1));
+    const bool sampled = lines.number() < sampling_step || lines.number() % sampling_step == 0;
+    if (furthest_ >= LogField::status || sampled) read_tail(line.rest.substr(request_size + 1));
     for (std::size_t i = 0; i < wanted_.size(); ++i) {
       if (wanted_[i] == LogField::ip && line.usual) {
         parts[i] = line.first_word;
@@ -174,6 +177,7 @@ class AccessLog final : public Syntax {
     field(LogField::ip) = client;
     if (before.ends_with(',')) {
       field(LogField::forwarded) = up_to_client;  // logged in place of the peer
+      seen_forwarded_ = true;
     } else if (before.find(' ') == absent) {
       field(LogField::host) = before;
     }
@@ -181,11 +185,14 @@ class AccessLog final : public Syntax {
 
   /// A server also logs what was no request, such as a TLS handshake on the wrong port.
   void read_request(std::string_view request) {
-    field(LogField::method) = take_until(request, ' ');
-    if (const std::size_t space = request.rfind(' '); request.substr(space + 1).starts_with("HTTP/")) {
+    std::string_view method = take_until(request, ' ');
+    if (constexpr std::string_view usual = " HTTP/1.1"; request.ends_with(usual)) {
+      request.remove_suffix(usual.size());
+    } else if (const std::size_t space = request.rfind(' '); request.substr(space + 1).starts_with("HTTP/")) {
       request = request.substr(0, space == absent ? 0 : space);
     }
-    if (request.empty() || field(LogField::method).find('\\') != absent) field(LogField::method) = request = {};
+    if (request.empty() || std::ranges::count(method, '\\') > 0) method = request = {};
+    field(LogField::method) = method;
     field(LogField::target) = field(LogField::path) = request;
   }
 
@@ -199,7 +206,9 @@ class AccessLog final : public Syntax {
     tail = routes::trimmed(tail);
     std::string_view list = tail.starts_with('"') ? take_quoted(tail) : tail.substr(0, tail.find(" \""));
     const std::string_view whole = list;
-    if (routes::parse_ip(routes::take_last(list))) field(LogField::forwarded) = whole;
+    if (!routes::parse_ip(routes::take_last(list))) return;
+    field(LogField::forwarded) = whole;
+    seen_forwarded_ = true;
   }
 
   std::string_view value_of(LogField which, std::string& room) {
@@ -220,7 +229,7 @@ class AccessLog final : public Syntax {
   LogField furthest_ = LogField::ip;
   bool first_has_host_ = false;
   bool first_has_agent_ = false;
-  bool first_has_forwarded_ = false;
+  bool seen_forwarded_ = false;
 };
 
 }  // namespace

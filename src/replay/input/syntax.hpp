@@ -18,7 +18,7 @@ enum class Format : std::uint8_t { events, access_log, json_log, table };
 /// Whether a recording has a column.
 enum class Presence : std::uint8_t {
   never,
-  perhaps,  ///< its first line does not, but others may
+  perhaps,  ///< it has not been seen, but a later line may have it
   yes
 };
 
