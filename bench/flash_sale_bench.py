@@ -76,7 +76,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("weir", type=Path, help="the binary")
     parser.add_argument("words", nargs="*", default=[""], help="runs only the rows whose names hold one of these")
-    parser.add_argument("--seconds", type=int, default=20, help="for each row")
+    parser.add_argument("--seconds", type=int, default=15, help="for each row")
     args = parser.parse_args()
     if len(os.sched_getaffinity(0)) < 2 or not all(map(shutil.which, ["redis-server", "nginx", "wrk"])):
         sys.exit("this needs two cores, Redis, nginx and wrk")
