@@ -315,7 +315,7 @@ TEST(Spanning, RepeatOnAnotherNodeIsFoundWhateverAShadowSays) {
   const Policy policy{"p",
                       {{"each", token_bucket(9, 9h), {"user"}, IfMissing::skip},
                        {.name = "trial", .algorithm = token_bucket(1, 1s), .shadow = true}}};
-  const RedisOptions options{.timeout = 30s, .memory = {.clock = &clock}};
+  const RedisOptions options{.timeout = 30s, .remember_refusals = false, .memory = {.clock = &clock}};
   Member first(cluster.url(), policy, options);
   Member second(cluster.url(), policy, options);
   for (const Attributes& attrs : {Attributes{{"user", "ann"}}, Attributes{{"user", "bob"}}, Attributes{}}) {
@@ -325,6 +325,7 @@ TEST(Spanning, RepeatOnAnotherNodeIsFoundWhateverAShadowSays) {
     ASSERT_TRUE(granted.shadowed());
     clock.advance(1s);
     EXPECT_EQ(second.ask(call).ticket(), granted.ticket());
+    ASSERT_TRUE(eventually([&] { return !first.peek().shadowed(); })) << "the repeat charged the shadow";
   }
   EXPECT_TRUE(eventually([&] { return second.peek(by_user("ann")) == allowed().leaving(8); }));
 }
