@@ -14,6 +14,7 @@ using http::Status;
 
 constexpr std::size_t most_kept_to_repeat = 64 * 1024;
 constexpr int most_channels_tried = 4;
+constexpr std::chrono::seconds shortest_upstream_patience{1};
 constexpr unsigned failures_logged_a_minute = 10;
 
 }  // namespace
@@ -22,7 +23,7 @@ Exchange::Exchange(Owner& owner, Parts parts, std::shared_ptr<Channels> channels
     : owner_(&owner), parts_(parts), channels_(std::move(channels)), client_timeout_(client_timeout) {}
 
 void Exchange::begin(const routes::Upstream& upstream) {
-  asked_ = std::chrono::steady_clock::now();
+  began_ = asked_ = std::chrono::steady_clock::now();
   if (held() && &upstream == upstream_) return channel_ != nullptr ? start_asking() : connect(false);
   abandon();
   upstream_ = &upstream;
@@ -33,6 +34,7 @@ void Exchange::begin(const routes::Upstream& upstream) {
   repeatable_ = true;
   took_body_ = false;
   verdict_ = Outcome::ok;
+  client_to_blame_ = false;
   latency_.reset();
   connect(true);
 }
@@ -77,6 +79,10 @@ bool Exchange::awaits_client() const {
          !channel_->backed_up();
 }
 
+void Exchange::blame_client() {
+  if (std::chrono::steady_clock::now() - began_ >= shortest_upstream_patience) client_to_blame_ = true;
+}
+
 std::size_t Exchange::consume(std::string_view input) {
   quiet_since_.reset();
   if (is_tunnel()) {
@@ -113,7 +119,9 @@ void Exchange::pass_on() {
 }
 
 void Exchange::on_room() {
-  if (channel_ != nullptr) channel_->read_on();
+  if (channel_ == nullptr) return;
+  blame_client();
+  channel_->read_on();
 }
 
 bool Exchange::retry_if_stale() {
@@ -165,9 +173,10 @@ void Exchange::fail(Status status, std::string_view cause) {
   log::write({"upstream_failed", log::Level::warning, failures_logged_a_minute},
              "gateway: the upstream " + upstream_->authority + " failed: " + std::string(cause),
              {{"route", parts_.pass.route().origin}});
+  if (awaits_client()) blame_client();
   // The cause stays in the log, since the client may be anyone.
   const bool reached = stage_ >= Stage::asking;
-  break_off(Outcome::failed, status,
+  break_off(client_to_blame_ ? Outcome::ignored : Outcome::failed, status,
             !reached                            ? "the upstream could not be reached, and the request was not sent"
             : status == Status::gateway_timeout ? "the upstream did not answer in time"
                                                 : "the upstream gave no valid answer");

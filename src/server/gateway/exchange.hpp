@@ -85,6 +85,8 @@ class Exchange final : private Channel::User {
   bool retry_if_stale();
   /// Whether the client is the one who keeps it waiting.
   [[nodiscard]] bool awaits_client() const;
+  /// For when it is. An upstream that has been kept waiting for long may give up, which says nothing of its health.
+  void blame_client();
   [[nodiscard]] Duration patience() const;
   void time_out();
 
@@ -125,7 +127,9 @@ class Exchange final : private Channel::User {
   bool last_ = false;
   StopLookout lookout_;
   Outcome verdict_ = Outcome::ok;
+  bool client_to_blame_ = false;
 
+  Instant began_;
   Instant asked_;
   std::optional<Duration> latency_;
   std::optional<Instant> quiet_since_;

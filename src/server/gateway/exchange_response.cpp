@@ -81,7 +81,13 @@ void Exchange::begin_response() {
   if (delimiter_ >= Delimiter::chunks) delimiter_ = framing.http10 ? Delimiter::close : Delimiter::chunks;
   // After an early response the rest of the request may never be read.
   last_ = framing.last = framing.last || delimiter_ == Delimiter::close || !parts_.request.done();
-  if (response.status >= 500) verdict_ = Outcome::failed;
+  if (awaits_client()) blame_client();
+  // Anyone can get a 501 from a healthy server, with a method that it does not know.
+  if (client_to_blame_ || response.status == 501) {
+    verdict_ = Outcome::ignored;
+  } else if (response.status >= 500) {
+    verdict_ = Outcome::failed;
+  }
 
   std::string& out = link().output();
   append_response_head(out, response, delimiter_);
