@@ -169,7 +169,7 @@ void add_serve_command(CLI::App& app, int& exit_code) {
   flags.add("--max-keys", "N", options->max_keys, positive_count, "Overrides the rules' cap on keys");
   flags.add("--max-bytes", "SIZE", options->max_bytes, bytes, "Overrides the rules' cap on memory");
   flags.add("--max-connections", "N", options->max_connections, positive_count, "To a listener [10000]");
-  flags.add("--max-waiters", "N", options->engine.max_waiters, count, "Requests in queues [100000]");
+  flags.add("--max-waiters", "N", options->max_waiters, count, "In queues [3/4 of a listener's connections]");
   flags.add("--client-timeout", "TIME", options->timeouts.client, duration,
             "To send a request, or to read any of an answer [10s]");
   flags.add("--idle-timeout", "TIME", options->timeouts.idle, duration, "Between requests on a connection [2min]");

@@ -6,11 +6,14 @@ namespace weir::server {
 
 void Backlog::add(std::unique_ptr<Job> job, bool alone) { entries_.push_back({std::move(job), alone}); }
 
-void Backlog::write_ready(std::string& out) {
+bool Backlog::write_ready(std::string& out) {
+  bool last = false;
   for (; !empty() && entries_.front().job->stage() == Job::Stage::done; entries_.pop_front()) {
     entries_.front().job->write(out);
+    last = entries_.front().job->was_last();
   }
   if (empty()) out += std::exchange(tail_, {});
+  return last;
 }
 
 void Backlog::clear() {

@@ -19,8 +19,8 @@ class Backlog {
   /// For a reply that is ready, and comes after all the jobs. No request is taken behind it.
   std::string& tail() { return tail_; }
 
-  /// Moves the answers that are ready, and whose turn it is, to `out`.
-  void write_ready(std::string& out);
+  /// Moves the answers that are ready, and whose turn it is, to `out`. True if one was the connection's last.
+  bool write_ready(std::string& out);
   void clear();
 
   [[nodiscard]] bool empty() const { return entries_.empty(); }

@@ -27,6 +27,8 @@ class Job {
   [[nodiscard]] virtual Stage stage() const = 0;
   /// Called once, when it is done. It appends the answer, or the error that the call failed with.
   virtual void write(std::string& out) = 0;
+  /// Whether the connection closes after the answer that it has written.
+  [[nodiscard]] virtual bool was_last() const { return false; }
 };
 
 /// The heart of a job that needs only the store's answer.

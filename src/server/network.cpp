@@ -220,8 +220,8 @@ class Listener {
   std::size_t accepted_ = 0;
 };
 
-/// Raises the descriptor limit, and lowers the listeners' caps if need be, so that clients never take the
-/// descriptors that saving and reloading need.
+}  // namespace
+
 void fit_descriptor_limit(std::vector<ListenerSpec>& listeners, std::size_t threads) {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
@@ -243,8 +243,6 @@ void fit_descriptor_limit(std::vector<ListenerSpec>& listeners, std::size_t thre
   }
 }
 
-}  // namespace
-
 struct Network::Parts {
   explicit Parts(std::size_t threads) : workers(threads) {}
 
@@ -252,9 +250,8 @@ struct Network::Parts {
   std::deque<Listener> listeners;
 };
 
-Network::Network(std::vector<ListenerSpec> listeners, std::size_t threads) {
-  fit_descriptor_limit(listeners, threads);
-  parts_ = std::make_unique<Parts>(threads);
+Network::Network(std::vector<ListenerSpec> listeners, std::size_t threads)
+    : parts_(std::make_unique<Parts>(threads)) {
   for (ListenerSpec& spec : listeners) parts_->listeners.emplace_back(std::move(spec), parts_->workers);
   for (Worker& worker : parts_->workers) worker.start();
   parts_->workers.front().post([this] {

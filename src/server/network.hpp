@@ -22,6 +22,10 @@ struct ListenerSpec {
   std::size_t sockets_each = 1;  ///< that a connection may need
 };
 
+/// Raises the descriptor limit, and lowers the listeners' caps if need be, so that clients never take the
+/// descriptors that saving and reloading need.
+void fit_descriptor_limit(std::vector<ListenerSpec>& listeners, std::size_t threads);
+
 /// The listeners, and the threads that serve their connections.
 class Network {
  public:

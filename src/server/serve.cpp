@@ -78,6 +78,7 @@ class Server {
         resp_(access_.door("resp", options.resp)),
         grpc_(access_.door("grpc", options.grpc)),
         gateway_(access_.door("gateway", options.gateway)),
+        listeners_(plan_listeners()),
         storage_(options, rules_.first_rules(), http_ ? http_->address.text() : "off"),
         engine_(rules_.first_rules().policies, storage_.store(), engine_options()),
         envoy_(engine_, envoy_files_.domains(), warn_of_undecided),
@@ -91,7 +92,8 @@ class Server {
 
   int run(const Signals& signals) {
     {
-      const Network network(listeners(), options_->threads.value_or(usable_cores()));
+      for (ListenerSpec& spec : listeners_) spec.make_session = sessions_of(spec.name);
+      const Network network(std::move(listeners_), threads());
       if (admin_) admin_listener_->announce(network.port_of("admin"));
       while (handle(signals.wait(RulesWatcher::poll_period))) {
       }
@@ -129,36 +131,52 @@ class Server {
 
   EngineOptions engine_options() {
     EngineOptions options = options_->engine;
+    options.max_waiters = options_->max_waiters.value_or(default_max_waiters());
     if (!admin_ || !options.count) return options;
     hot_keys_.set_policies(rules_.policies());
     options.watch = std::bind_front(&admin::HotKeys::note, &hot_keys_);
     return options;
   }
 
-  std::vector<ListenerSpec> listeners() {
+  [[nodiscard]] std::size_t threads() const { return options_->threads.value_or(usable_cores()); }
+
+  /// Without their sessions, which need the engine.
+  [[nodiscard]] std::vector<ListenerSpec> plan_listeners() const {
     std::vector<ListenerSpec> specs;
-    const auto add = [&](const Door& door, std::size_t max_connections, SessionFactory sessions) {
-      specs.push_back(
-          {door.name, door.address, door.tls, max_connections, options_->timeouts, std::move(sessions)});
+    const auto add = [&](const Door& door) -> ListenerSpec& {
+      specs.push_back({door.name, door.address, door.tls, options_->max_connections, options_->timeouts, {}});
+      return specs.back();
     };
-    const envoy::Service* envoy = grpc_ || !options_->envoy_config.empty() ? &envoy_ : nullptr;
-    if (http_)
-      add(*http_, options_->max_connections,
-          http::api_sessions(engine_, rules_.routes(), http_->token, envoy, &desk_));
-    if (admin_) add(*admin_, max_admin_connections, admin_listener_->sessions());
-    if (resp_) add(*resp_, options_->max_connections, resp::sessions(engine_, resp_->token));
-    if (grpc_) {
-      add(*grpc_, options_->max_connections, grpc::sessions(envoy_, grpc_->token, options_->timeouts));
-      specs.back().timeouts.idle = forever;
-    }
+    if (http_) add(*http_);
+    if (admin_) add(*admin_).max_connections = max_admin_connections;
+    if (resp_) add(*resp_);
+    if (grpc_) add(*grpc_).timeouts.idle = forever;
     if (gateway_) {
-      add(*gateway_, options_->max_connections,
-          gateway::sessions(engine_, rules_.routes(), gateway::thread_pool,
-                            {options_->timeouts.client, storage_.redis().has_value()}));
-      specs.back().timeouts.drain = options_->drain;
-      specs.back().sockets_each = 2;
+      ListenerSpec& spec = add(*gateway_);
+      spec.timeouts.drain = options_->drain;
+      spec.sockets_each = 2;
     }
+    fit_descriptor_limit(specs, threads());
     return specs;
+  }
+
+  /// A waiter holds a connection, and a full listener turns a call away before its priority is known.
+  [[nodiscard]] std::size_t default_max_waiters() const {
+    const auto spec = std::ranges::find_if(listeners_, [](const auto& each) { return each.name != "admin"; });
+    const std::size_t connections = spec == listeners_.end() ? options_->max_connections : spec->max_connections;
+    return connections - (connections / 4);
+  }
+
+  SessionFactory sessions_of(std::string_view listener) {
+    if (listener == "admin") return admin_listener_->sessions();
+    if (listener == "resp") return resp::sessions(engine_, resp_->token);
+    if (listener == "grpc") return grpc::sessions(envoy_, grpc_->token, options_->timeouts);
+    if (listener == "gateway") {
+      return gateway::sessions(engine_, rules_.routes(), gateway::thread_pool,
+                               {options_->timeouts.client, storage_.redis().has_value()});
+    }
+    const envoy::Service* envoy = grpc_ || !options_->envoy_config.empty() ? &envoy_ : nullptr;
+    return http::api_sessions(engine_, rules_.routes(), http_->token, envoy, &desk_);
   }
 
   [[nodiscard]] std::string metrics() const {
@@ -175,6 +193,7 @@ class Server {
   std::optional<Door> resp_;
   std::optional<Door> grpc_;
   std::optional<Door> gateway_;
+  std::vector<ListenerSpec> listeners_;  ///< until it runs
   Storage storage_;
   admin::HotKeys hot_keys_;
   Engine engine_;

@@ -43,6 +43,7 @@ struct ServeOptions {
   std::optional<std::size_t> max_keys;  ///< these two override the rules
   std::optional<std::size_t> max_bytes;
   std::size_t max_connections = 10'000;
+  std::optional<std::size_t> max_waiters;  ///< in place of the engine's; by default it follows the connections
   EngineOptions engine;
   Timeouts timeouts;
   log::Format log_format = log::Format::text;

@@ -5,7 +5,7 @@ set(topics api protocol waiting safety reload state auth proxies shell resp envo
   redis_api.Waiting redis_server redis_outages.Network envoy_redis.Sharing envoy_redis.Policies)
 list(APPEND topics admin)
 list(APPEND topics replay_formats replay_findings)
-list(APPEND topics gateway gateway_limits)
+list(APPEND topics gateway gateway_limits gateway_fairness)
 list(APPEND topics alerts explain metrics.OnMemory metrics.OnRedis metrics.Log)
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
   list(APPEND topics publishing)

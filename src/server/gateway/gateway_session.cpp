@@ -140,6 +140,7 @@ class GatewaySession final : public Session, private Exchange::Owner {
   }
 
   void fall_back() {
+    if (pass_.route().wait > Duration::zero() && http::gives_up_connection(pass_.decision())) closing_ = true;
     const auto* fallback =
         pass_.decision().reason() == Reason::blocked ? nullptr : &pass_.route().forwarding->fallback;
     const auto* other = std::get_if<routes::Upstream>(fallback);

@@ -86,11 +86,15 @@ void HttpSession::defer(std::unique_ptr<Job> job, bool alone) {
   job->frame(framing());
   backlog_.add(std::move(job), alone);
   end_request();
-  backlog_.write_ready(link_->output());
+  write_ready();
+}
+
+void HttpSession::write_ready() {
+  if (backlog_.write_ready(link_->output())) reading_ = State::finished;
 }
 
 void HttpSession::catch_up() {
-  backlog_.write_ready(link_->output());
+  write_ready();
   if (!interruption_) {
     if (!behind() && std::exchange(postponed_, false)) dispatch();
   } else if (backlog_.first_is_waiting()) {

@@ -58,6 +58,7 @@ class HttpSession : public Session {
   [[nodiscard]] Framing framing() const;
   std::string& output() { return behind() ? backlog_.tail() : link_->output(); }
   void end_request();
+  void write_ready();
   void update_state();
 
   Link* link_;

@@ -17,11 +17,17 @@ class Job : public server::Job {
   void frame(Framing framing) { framing_ = framing; }
   void write(std::string& out) final {
     try {
-      append_reply(out, framing_, answer());
+      const Response response = answer();
+      append_reply(out, framing_, response);
     } catch (const std::exception& error) {
       append_error_reply(out, framing_, error);
     }
   }
+  [[nodiscard]] bool was_last() const final { return framing_.last; }
+
+ protected:
+  /// For answer(), in a job that goes alone.
+  void close_afterwards() { framing_.last = true; }
 
  private:
   Framing framing_;

@@ -52,6 +52,9 @@ void append_problem_reply(std::string& out, Framing framing, Status status, std:
                           std::string_view headers);
 void append_error_reply(std::string& out, Framing framing, const std::exception& error);
 
+/// For a request that could wait. Those who are shed from a full queue would fill the listener if they stayed.
+inline bool gives_up_connection(const Decision& decision) { return decision.reason() == Reason::overload; }
+
 Status status_of(const Decision& decision);
 Status status_of(const std::exception& error);
 
