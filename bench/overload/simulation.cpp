@@ -130,11 +130,11 @@ Figures Run::between(double from, double to) const {
           .p99 = *p99};
 }
 
-Figures Run::score(std::size_t phase, double settling) const {
+Figures Run::score(std::size_t phase, double skipped) const {
   double start = 0;
   for (std::size_t earlier = 0; earlier < phase; ++earlier) start += scenario_.phases[earlier].seconds;
   const Phase& scored = scenario_.phases.at(phase);
-  const Figures figures = between(start + (settling * scored.seconds), start + scored.seconds);
+  const Figures figures = between(start + (skipped * scored.seconds), start + scored.seconds);
   const double offered = scored.load * scenario_.capacity({}) * (1 - scored.fast_failures);
   return {.goodput = figures.goodput / std::min(scenario_.capacity(scored), offered),
           .p99 = figures.p99 / scenario_.unloaded_p99(scored)};

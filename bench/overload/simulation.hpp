@@ -52,8 +52,8 @@ class Run {
   /// Of the calls that ended in that time.
   [[nodiscard]] Figures between(double from, double to) const;
   /// A phase's goodput as a part of its capacity, and its p99 as a multiple of the unloaded one.
-  /// The first `settling` part of the phase is left out.
-  [[nodiscard]] Figures score(std::size_t phase, double settling = 0) const;
+  /// The first `skipped` part of the phase is left out.
+  [[nodiscard]] Figures score(std::size_t phase, double skipped = 0) const;
   /// The limit that the last admitted call had met, or zero.
   [[nodiscard]] std::int64_t limit_at(double time) const;
 

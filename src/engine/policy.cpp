@@ -5,6 +5,7 @@
 
 #include "engine/estimators.hpp"
 #include "engine/matcher.hpp"
+#include "engine/needs_release.hpp"
 #include "text/words.hpp"
 #include "weir/bounds.hpp"
 #include "weir/error.hpp"
@@ -45,12 +46,7 @@ void check_needed_condition(const std::string& what, const Condition& condition)
 }
 
 /// Whether the limit's own algorithm or any override's satisfies `test`.
-template <class Test>
-bool any_algorithm(const Limit& limit, Test test) {
-  return test(limit.algorithm) || std::ranges::any_of(limit.overrides, [&](const Override& override) {
-           return test(override.algorithm.inheriting(limit.algorithm));
-         });
-}
+using detail::any_algorithm;
 
 void check_prefetch(const Limit& limit) {
   if (limit.scope == Scope::node) throw InvalidRule("a limit with `scope: node` has nothing to prefetch");

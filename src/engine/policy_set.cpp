@@ -216,15 +216,19 @@ bool PolicySet::resolve(const Request& request, Order& order, Course& course, Ru
 }
 
 Duration PolicySet::lease_of(const Request& request) const {
+  const ReadyPolicy& policy = find(request.policy);
   if (request.hold) return *request.hold;
-  std::vector<Claim> claims;
-  const Explanation explanation = explain(request, claims);
+  const Attributes& attrs = request.attrs;
+  const Moment at = policy.timed ? time_.read() : Moment{};
   Micros shortest = never;
-  for (const Claim& claim : claims) {
-    if (claim.rule->is_concurrency()) shortest = std::min(shortest, claim.rule->lease);
+  for (const ReadyLimit& limit : policy.limits) {
+    if (limit.variants.size() == 1 && !limit.rule->is_concurrency()) continue;
+    if (limit.use_for(attrs, at) != LimitExplanation::Use::applies || !limit.key_of(attrs, hasher_)) continue;
+    const Rule& rule = limit.variants[limit.variant_for(attrs, at)].whole();
+    if (rule.is_concurrency()) shortest = std::min(shortest, rule.lease);
   }
-  if (shortest == never) shortest = explanation.breaker ? default_lease : 0;
-  return Duration{explanation.exempt ? 0 : shortest};
+  if (shortest == never) shortest = policy.feedback->breaker ? default_lease : 0;
+  return Duration{shortest == 0 || any_matches(policy.exempt, attrs) ? 0 : shortest};
 }
 
 Explanation PolicySet::explain(const Request& request, std::vector<Claim>& claims) const {

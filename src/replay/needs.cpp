@@ -3,22 +3,13 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/needs_release.hpp"
 #include "rules/conditions.hpp"
 
 namespace weir::replay {
 namespace {
 
 const char* const never_supplied = "never-supplied";
-
-bool any_algorithm(const Limit& limit, auto test) {
-  return test(limit.algorithm) || std::ranges::any_of(limit.overrides, [&](const Override& override) {
-           return test(override.algorithm.inheriting(limit.algorithm));
-         });
-}
-
-bool needs_release(const Limit& limit) {
-  return any_algorithm(limit, [](const Algorithm& each) { return each.kind() == Algorithm::Kind::concurrency; });
-}
 
 /// Whether it admits more in the course of `span` than at one instant.
 bool spaces_within(const Algorithm& algorithm, std::chrono::duration<double> span) {
@@ -45,7 +36,7 @@ bool is_left_out(const Limit& limit) {
 Policy without_endings(Policy policy, std::vector<std::string>& notes) {
   for (Limit& limit : policy.limits) {
     const std::string name = policy.name + "/" + limit.name;
-    if (needs_release(limit)) {
+    if (detail::takes_slots(limit)) {
       limit.when = {{never_supplied, {"*"}}};  // rather than erased, as a policy needs a limit
       notes.push_back(name +
                       " was not tried: it counts requests in progress, and a log does not say when they end");
@@ -68,7 +59,7 @@ void note_bunching(const std::vector<Policy>& policies, std::chrono::seconds gra
     if (found.refused == 0 || found.limit.empty()) continue;
     const std::vector<Limit>& limits = std::ranges::find(policies, found.policy, &Policy::name)->limits;
     const Limit& limit = *std::ranges::find(limits, found.limit, &Limit::name);
-    if (!any_algorithm(limit, [&](const Algorithm& each) { return spaces_within(each, grain); })) continue;
+    if (!detail::any_algorithm(limit, [&](const Algorithm& each) { return spaces_within(each, grain); })) continue;
     results.notes.push_back(found.policy + "/" + found.limit + " may refuse far fewer than this: it spaces " +
                             "requests out, and the recording puts all those of a " + unit + " at one instant");
   }

@@ -9,7 +9,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-class Breakers : public testing::Test {
+class Breakers : public ::testing::Test {
  protected:
   void use(const Breaker& breaker, std::vector<Limit> limits = {}) {
     engine_.reload({{.name = "p", .limits = std::move(limits), .breaker = breaker}});

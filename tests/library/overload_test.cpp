@@ -46,7 +46,7 @@ TEST(Overload, FiveMinutesOfItDoNotRaiseTheBaselineOfSeveralNodes) {
 }
 
 /// Ends a call each millisecond.
-class Gradients : public testing::Test {
+class Gradients : public ::testing::Test {
  protected:
   /// `latency` is given the calls in flight, which are as many as are wanted and allowed.
   template <class Latency>
