@@ -45,7 +45,6 @@ void check_needed_condition(const std::string& what, const Condition& condition)
   check_condition(condition);
 }
 
-/// Whether the limit's own algorithm or any override's satisfies `test`.
 using detail::any_algorithm;
 
 void check_prefetch(const Limit& limit) {
