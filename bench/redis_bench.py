@@ -71,7 +71,8 @@ class Weir:
     def check_not_degraded(self) -> None:
         with contextlib.closing(HTTPConnection("127.0.0.1", self.admin_port, timeout=10)) as connection:
             connection.request("GET", "/metrics")
-            counts = re.findall(r"^weir_degraded_answers_total (\d+)", connection.getresponse().read().decode(), re.M)
+            metrics = connection.getresponse().read().decode()
+        counts = re.findall(r"^weir_degraded_answers_total (\d+)", metrics, re.M)
         if counts != ["0"]:
             sys.exit(f"some answers were given without Redis: {counts}")
 
