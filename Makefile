@@ -8,7 +8,7 @@ FOLLY ?= $(CURDIR)/build/folly
 # How long `make fuzz` runs each target.
 SECONDS ?= 60
 
-.PHONY: build run test fuzz bench lint format clean
+.PHONY: build run package test fuzz bench lint format clean
 .NOTPARALLEL:
 
 # Someone who only wants the binary needs no test packages, and is not stopped by a newer compiler's warnings.
@@ -20,6 +20,10 @@ build:
 run: build
 	build/release/weir serve $(RULES)
 
+package: build
+	@scripts/install-packages package
+	cpack --config build/release/CPackConfig.cmake -B build
+
 # `make example-flash_sale` runs examples/flash_sale.py.
 example-%: examples/%.py build
 	@scripts/install-packages examples
@@ -27,7 +31,7 @@ example-%: examples/%.py build
 	$<
 
 test:
-	@scripts/install-packages build test
+	@scripts/install-packages build package test
 	cmake --preset $(PRESET)
 	cmake --build --preset $(PRESET)
 	ctest --preset $(PRESET) --parallel $$(nproc)

@@ -1,7 +1,11 @@
-foreach(from installation source)
-  add_test(NAME package.from_${from}
-    COMMAND ${CMAKE_COMMAND} -DFROM=${from} -DWEIR_SOURCE=${PROJECT_SOURCE_DIR} -DWEIR_BINARY=${PROJECT_BINARY_DIR}
-      -DCOMPILER=${CMAKE_CXX_COMPILER} -DLAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}
-      -P ${CMAKE_CURRENT_SOURCE_DIR}/consume.cmake)
-  set_tests_properties(package.from_${from} PROPERTIES TIMEOUT 900)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+set(environment WEIR=$<TARGET_FILE:weir> WEIR_BUILD=${PROJECT_BINARY_DIR}
+  PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/server
+  CXX=${CMAKE_CXX_COMPILER} CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER})
+
+foreach(topic packages source)
+  add_test(NAME package.${topic} COMMAND Python3::Interpreter -B -m unittest test_${topic}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(package.${topic} PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment}")
 endforeach()

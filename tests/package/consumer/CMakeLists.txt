@@ -2,8 +2,10 @@
 cmake_minimum_required(VERSION 3.25)
 project(consumer LANGUAGES CXX)
 
-if(FROM STREQUAL "source")
-  add_subdirectory(${WEIR_SOURCE} weir)
+if(WEIR_URL)
+  include(FetchContent)
+  FetchContent_Declare(weir GIT_REPOSITORY ${WEIR_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(weir)
 else()
   find_package(weir 0.1 REQUIRED)
 endif()
