@@ -64,6 +64,7 @@ TEST_F(Stats, AWaiterCountsOnceWithItsTime) {
 TEST_F(Stats, ManyThreadsLoseNoCount) {
   engine_of({"p", {{"a", token_bucket(100, 1h)}}});
   std::vector<std::jthread> threads;
+  threads.reserve(40);
   std::latch together(40);
   for (int thread = 0; thread < 40; ++thread) {
     threads.emplace_back([&] {

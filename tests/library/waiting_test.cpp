@@ -17,7 +17,8 @@ using Call = testing::ManualScheduler::Call;
 
 struct Waiting : ::testing::Test {
   Engine& engine_of(std::vector<Limit> limits, EngineOptions options = {}) {
-    return engine.emplace(std::vector<Policy>{{"p", std::move(limits)}}, MemoryStore({.clock = &clock}), options);
+    return engine.emplace(std::vector<Policy>{{"p", std::move(limits)}}, MemoryStore({.clock = &clock}),
+                          std::move(options));
   }
   Limiter& limiter_of(const Algorithm& algorithm) { return limiter.emplace(algorithm, clock); }
   Call& wait_as(std::string_view user) { return loop.start(engine->async_acquire({"p", {{"user", user}}})); }
