@@ -29,7 +29,7 @@ struct Course {
   }
 
   const ReadyPolicy* policy = nullptr;
-  /// One for each of the order's first claims, unless the policy is plain.
+  /// One for each of the order's first claims, if the policy is not plain.
   InlineList<Meeting, bounds::max_limits> met;
   std::uint32_t dropped = 0;    ///< a bit for each of those that has been taken out
   std::uint32_t objectors = 0;  ///< a bit for each shadow limit that would have refused

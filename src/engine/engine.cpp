@@ -99,21 +99,25 @@ std::shared_ptr<Inquiry> inquiry_for(EngineCore& core, const Request& request, T
   return blocking([&] { return Later<Permit>(inquiry_for(core, request, terms, {patience, true, true})); });
 }
 
+[[gnu::always_inline]] inline Permit local_permit(EngineCore& core, const Request& request, Terms terms,
+                                                  Duration patience) {
+  Order order{.terms = terms};
+  Course course;
+  Permit permit{Ruling{}};
+  core.acquire(request, order, course, permit, {patience});
+  return permit;
+}
+
 [[gnu::always_inline]] inline Permit permit_now(EngineCore& core, const Request& request, Terms terms,
                                                 Duration patience = {}) {
   if (core.shared() != nullptr) return await_permit(core, request, terms, patience);
-  return [&] {
-    Order order{.terms = terms};
-    Course course;
-    Permit permit{Ruling{}};
-    core.acquire(request, order, course, permit, {patience});
-    return permit;
-  }();
+  return local_permit(core, request, terms, patience);
 }
 
-Later<Permit> permit_later(EngineCore& core, const Request& request, Terms terms, Duration patience = {}) {
-  if (core.shared() != nullptr) return Later<Permit>(inquiry_for(core, request, terms, {patience}));
-  return {std::in_place, [&] { return permit_now(core, request, terms, patience); }};
+[[gnu::always_inline]] inline Later<Permit> permit_later(EngineCore& core, const Request& request,
+                                                         Duration max_delay, Duration patience = {}) {
+  if (core.shared() != nullptr) return Later<Permit>(inquiry_for(core, request, to_reserve(max_delay), {patience}));
+  return {std::in_place, [&] { return local_permit(core, request, to_reserve(max_delay), patience); }};
 }
 
 Decision decision_now(EngineCore& core, const Request& request, Terms terms) {
@@ -188,11 +192,11 @@ Permit Engine::reserve(const Request& request, Duration max_delay) {
 }
 
 Later<Permit> Engine::async_reserve(const Request& request, Duration max_delay) {
-  return permit_later(*core_, request, detail::to_reserve(max_delay));
+  return permit_later(*core_, request, max_delay);
 }
 
 Later<Permit> Engine::async_first_try(const Request& request, Duration wait) {
-  return permit_later(*core_, request, detail::to_reserve(wait > Duration::zero() ? wait : forever), wait);
+  return permit_later(*core_, request, wait > Duration::zero() ? wait : forever, wait);
 }
 
 Decision Engine::decide(const Request& request) { return decision_now(*core_, request, detail::to_decide); }

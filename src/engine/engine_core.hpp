@@ -92,7 +92,7 @@ class EngineCore final : public Issuer {
   // For a local store:
 
   [[gnu::always_inline]] Judgement judge(const Request& request, Order& order, Course& course, Decision& answer,
-                                         Manner manner) {
+                                         const Manner& manner) {
     Judgement judgement{ruling_of(answer)};
     if (policies().resolve(request, order, course, judgement.ruling)) {
       const auto lock = room_.make_way(order.claims, request.priority, manner.seat);
@@ -103,7 +103,7 @@ class EngineCore final : public Issuer {
     return judgement;
   }
 
-  Decision decide(const Request& request, Terms terms) {
+  [[gnu::always_inline]] Decision decide(const Request& request, Terms terms) {
     Order order{.terms = terms};
     Course course;
     Decision decision{Ruling{}};
@@ -111,8 +111,9 @@ class EngineCore final : public Issuer {
     return decision;
   }
 
-  Judgement acquire(const Request& request, Order& order, Course& course, Permit& permit, Manner manner) {
-    const Judgement judgement = judge(request, order, course, permit, manner);
+  [[gnu::always_inline]] Judgement acquire(const Request& request, Order& order, Course& course, Permit& permit,
+                                           const Manner& manner) {
+    Judgement judgement = judge(request, order, course, permit, manner);
     if (judgement.grant != nullptr) issue(permit, {.record = judgement.grant});
     // A ticket with an id stays, since its caller may ask for it again.
     if (permit.ticket() && !order.id) issue(permit, {permit.ticket().low, permit.ticket().high});

@@ -150,10 +150,8 @@ Fingerprint PolicySet::id_of(const Request& request, const Order& order) const {
 }
 
 [[gnu::always_inline]] inline bool PolicySet::add_claim(const ReadyLimit& limit, const Rule& rule,
-                                                        const Request& request, Order& order) const {
-  const bool charging = order.terms.action == Action::charge;
-  const bool unusual = charging || !request.costs.empty();
-  const std::int64_t cost = unusual ? cost_for(rule, request, charging) : request.cost.value_or(1);
+                                                        std::int64_t cost, const Request& request,
+                                                        Order& order) const {
   if (cost == 0) return false;
   const std::optional<Fingerprint> key = limit.key_of(request.attrs, hasher_);
   if (!key) [[unlikely]] {
@@ -168,7 +166,7 @@ bool PolicySet::resolve(const Request& request, Order& order, Course& course, Ru
   const ReadyPolicy& policy = find(request.policy);
   course.policy = &policy;
   check_attributes(request.attrs);
-  checked_cost(request.cost.value_or(1));
+  const std::int64_t usual_cost = checked_cost(request.cost.value_or(1));
   if (!request.costs.empty()) {
     check_costs(request.costs, 1);
     check_cost_names(policy, request.costs);
@@ -181,8 +179,9 @@ bool PolicySet::resolve(const Request& request, Order& order, Course& course, Ru
     return false;
   }
   if (any_matches(policy.exempt, request.attrs)) return true;
-  if (!policy.plain) return resolve_with_care(request, order, course, refusal);
-  for (const ReadyLimit& limit : policy.limits) add_claim(limit, *limit.rule, request, order);
+  const bool unusual = order.terms.action == Action::charge || !request.costs.empty();
+  if (!policy.plain || unusual) return resolve_with_care(request, order, course, refusal);
+  for (const ReadyLimit& limit : policy.limits) add_claim(limit, *limit.rule, usual_cost, request, order);
   if (order.id) check_repeatable(order);
   return true;
 }
@@ -203,7 +202,7 @@ bool PolicySet::resolve(const Request& request, Order& order, Course& course, Ru
           rule_for(limit.rules_of(variant, course.at.now), charging ? Priority::high : request.priority);
       // See check_repeatable, which a shadow must not trip.
       if (shadows && rule.is_concurrency() && order.id && order.terms.holder == Holder::permit) continue;
-      if (!add_claim(limit, rule, request, order)) continue;
+      if (!add_claim(limit, rule, cost_for(rule, request, charging), request, order)) continue;
       course.met.emplace_back(index, static_cast<std::uint32_t>(variant));
       if (shadows) ++order.terms.shadows;
       if (limit.governor && limit.governor->follows_latency()) timed_limits |= 1U << index;
@@ -264,7 +263,7 @@ Explanation PolicySet::explain(const Request& request, std::vector<Claim>& claim
       told.key.emplace_back(name, given == nullptr ? "" : given->value);
     }
     Order alone{.terms = {.action = Action::peek}};
-    add_claim(limit, rule, request, alone);
+    add_claim(limit, rule, cost_for(rule, request, false), request, alone);
     claims.push_back(alone.claims[0]);
   }
   return all;

@@ -50,7 +50,8 @@ class PolicySet : public std::enable_shared_from_this<PolicySet> {
   [[nodiscard]] Fingerprint id_of(const Request& request, const Order& order) const;
 
   /// False if the limit is skipped.
-  bool add_claim(const ReadyLimit& limit, const Rule& rule, const Request& request, Order& order) const;
+  bool add_claim(const ReadyLimit& limit, const Rule& rule, std::int64_t cost, const Request& request,
+                 Order& order) const;
   bool resolve_with_care(const Request& request, Order& order, Course& course, Ruling& refusal) const;
 
   const Hasher& hasher_;
