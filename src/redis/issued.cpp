@@ -24,6 +24,17 @@ std::optional<Issued::Entry> Issued::remove(Ticket ticket) {
   return removed ? std::optional(std::move(removed.mapped())) : std::nullopt;
 }
 
+void Issued::note_ended_alone(Ticket ticket, Micros ends) {
+  const std::lock_guard lock(mutex_);
+  ended_alone_.insert(key_of(ticket));
+  forgotten_at_.emplace(ends, key_of(ticket));
+}
+
+bool Issued::has_ended_alone(Ticket ticket) const {
+  const std::lock_guard lock(mutex_);
+  return ended_alone_.contains(key_of(ticket));
+}
+
 void Issued::note_renewed(Ticket ticket, Micros now, bool without_redis) {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(key_of(ticket));
@@ -72,6 +83,8 @@ void Issued::sweep(Micros now) {
   constexpr std::size_t under_one_lock = 500;
   for (std::size_t seen = 0; seen < most_in_a_round; seen += under_one_lock) {
     const std::lock_guard lock(mutex_);
+    while (!forgotten_at_.empty() && forgotten_at_.begin()->first <= now)
+      ended_alone_.erase(forgotten_at_.extract(forgotten_at_.begin()).mapped());
     auto next = entries_.lower_bound(swept_to_);
     for (std::size_t step = 0; next != entries_.end() && step < under_one_lock; ++step) {
       const auto entry = next++;

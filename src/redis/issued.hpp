@@ -29,6 +29,9 @@ class Issued {
 
   void add(Entry entry);
   std::optional<Entry> remove(Ticket ticket);
+  /// It was released without Redis, which may still have its record, or yet be given it, before `ends`.
+  void note_ended_alone(Ticket ticket, Micros ends);
+  [[nodiscard]] bool has_ended_alone(Ticket ticket) const;
   void note_renewed(Ticket ticket, Micros now, bool without_redis);
   /// Whether it is live although Redis has no record of it.
   [[nodiscard]] bool is_only_here(Ticket ticket, Micros now) const;
@@ -47,6 +50,8 @@ class Issued {
   mutable std::mutex mutex_;
   std::map<detail::Fingerprint, Entry> entries_;
   std::set<detail::Fingerprint> due_;
+  std::set<detail::Fingerprint> ended_alone_;
+  std::multimap<Micros, detail::Fingerprint> forgotten_at_;  ///< for each of those
   detail::Fingerprint swept_to_;
   detail::Fingerprint taken_to_;
 };

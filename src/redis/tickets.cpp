@@ -19,10 +19,12 @@ Holdings holdings_in(const Read& read, Tag tags) {
 }  // namespace
 
 Later<bool> Tickets::release(Ticket ticket, const Settlement& settlement) {
+  if (issued.has_ended_alone(ticket)) return Later(false);
   return Later<bool>(start({.kind = Notice::Kind::released, .ticket = ticket, .settlement = settlement}));
 }
 
 Later<bool> Tickets::renew(Ticket ticket) {
+  if (issued.has_ended_alone(ticket)) return Later(false);
   return Later<bool>(start({.kind = Notice::Kind::renewed, .ticket = ticket}));
 }
 

@@ -1,11 +1,15 @@
 // The node that gave a ticket answers for it while Redis is away, and tells Redis afterwards.
 
+#include <algorithm>
+
 #include "redis/node.hpp"
 #include "redis/tickets.hpp"
 
 namespace weir::redis {
 
 namespace {
+
+constexpr Micros longest_memory_of_release = 600'000'000;
 
 /// If its record is then missing, nothing more is owed for it.
 std::shared_ptr<const Issued::Entry> perhaps_settled(Issued::Entry entry) {
@@ -35,6 +39,7 @@ bool Tickets::apply_alone(const Notice& notice, bool may_have_run) {
   }
   const std::optional<Issued::Entry> entry = issued.remove(notice.ticket);
   if (!entry) return true;
+  issued.note_ended_alone(notice.ticket, std::min(entry->ends, node_.time.now() + longest_memory_of_release));
   if (!entry->in_redis) {
     node_.grants.owe_more(entry->holdings.charges, notice.settlement);
     return true;

@@ -129,6 +129,8 @@ TEST_F(Failure, SlotsEndedMeanwhileAreFreedAfterwards) {
   EXPECT_EQ(node.ask(), busy());
   EXPECT_TRUE(node.engine.renew(ticket));
   EXPECT_TRUE(node.engine.release(ticket));
+  EXPECT_FALSE(node.engine.release(ticket));
+  EXPECT_FALSE(node.engine.renew(ticket));
   permit.release();
   const Ticket meanwhile = node.ask().ticket();
   restore();
