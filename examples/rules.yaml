@@ -1,4 +1,4 @@
-# Example rules, which `make run` serves. Edit and save: the server reloads them and keeps what has been used.
+# Example rules. Edit and save: the server reloads them and keeps what has been used.
 # `weir check examples/rules.yaml` finds mistakes, and docs/rules.md lists every key.
 
 policies:
