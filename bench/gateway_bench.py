@@ -8,7 +8,6 @@ import argparse
 import contextlib
 import os
 import re
-import shutil
 import socket
 import sys
 import tempfile
@@ -18,7 +17,7 @@ from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
 
-from harness import Traffic, free_port, running, verdict
+from harness import Traffic, cores_and_nginx, free_port, running, verdict
 from http_bench import Process
 
 MEGABYTE = 1_000_000
@@ -127,10 +126,7 @@ def main() -> None:
     parser.add_argument("weir", type=Path, help="the binary")
     parser.add_argument("--rounds", type=int, default=5, help="each takes about 9 s")
     args = parser.parse_args()
-    cores = sorted(os.sched_getaffinity(0))
-    nginx_binary = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
-    if len(cores) < 2 or not nginx_binary or not shutil.which("wrk"):
-        sys.exit("this needs two cores, nginx and wrk")
+    cores, nginx_binary = cores_and_nginx()
 
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))

@@ -2,6 +2,7 @@
 import contextlib
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -49,6 +50,15 @@ class Traffic:
         if not answered or "Socket errors" in report:
             sys.exit(report)
         return int(answered[1]), int(refused[1]) if refused else 0
+
+
+def cores_and_nginx() -> tuple[list[int], str]:
+    """What a race with nginx under wrk needs. Exits if any of it is missing."""
+    cores = sorted(os.sched_getaffinity(0))
+    nginx_binary = shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin")
+    if len(cores) < 2 or not nginx_binary or not shutil.which("wrk"):
+        sys.exit("this needs two cores, nginx and wrk")
+    return cores, nginx_binary
 
 
 def run_on(core: int, command: list[str]) -> str:
