@@ -1,5 +1,7 @@
 """Several servers on a real Redis: what each knows of the others, and publishing rules."""
 import struct
+import subprocess
+from pathlib import Path
 
 import redis
 from admin_harness import Admin
@@ -69,6 +71,15 @@ class Publishing(Nodes):
         for key in self.client.keys():
             self.assertGreater(self.client.ttl(key), 0)
             self.assertNotRegex(self.client.get(key), b"hunter|Only|10\\.0\\.0")
+
+    def test_rules_that_the_first_release_published_are_taken(self):
+        fixture = Path(__file__).parents[1] / "redis/store/format-1.redis"
+        boards = [line for line in fixture.read_text().splitlines() if line.startswith("SET weir:1:%board:")]
+        subprocess.run(["redis-cli", "-u", self.redis.url], input="\n".join(boards), text=True, check=True,
+                       stdout=subprocess.DEVNULL)
+        b = self.start("b")
+        self.await_states(b, b="published")
+        self.assert_file("b", "20/h")
 
     def test_a_node_that_keeps_its_own_settings_last_takes_comments_at_the_end(self):
         self.write("a.yaml", self.text_of("a").rpartition("trusted_proxies")[0])
