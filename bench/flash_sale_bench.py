@@ -14,8 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import free_port, run_on, running, verdict
-from http_bench import Process
+from harness import Process, free_port, run_on, running, verdict
 from redis_bench import Redis, Weir
 
 BENCH = Path(__file__).resolve().parent

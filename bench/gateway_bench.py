@@ -7,7 +7,6 @@ connections and 100,000 live keys. The runs take turns. It takes about a minute.
 import argparse
 import contextlib
 import os
-import re
 import socket
 import sys
 import tempfile
@@ -17,8 +16,7 @@ from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
 
-from harness import Traffic, cores_and_nginx, free_port, running, verdict
-from http_bench import Process
+from harness import Process, Traffic, cores_and_nginx, free_port, running, verdict
 
 MEGABYTE = 1_000_000
 STREAM = 1000 * MEGABYTE
@@ -102,13 +100,9 @@ def echo(listener: socket.socket) -> None:
             connection.sendall(bytes(MEGABYTE))
 
 
-def resident_kib(process: Process, field: str) -> int:
-    return int(re.findall(field + r":\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0])
-
-
 def stream(weir: Process, listener: socket.socket) -> None:
     threading.Thread(target=echo, args=(listener,), daemon=True).start()
-    before = resident_kib(weir, "VmRSS")
+    before = weir.resident_kib()
     with contextlib.closing(HTTPConnection("127.0.0.1", weir.port, timeout=60)) as connection:
         blocks = (bytes(MEGABYTE) for _ in range(STREAM // MEGABYTE))
         connection.request("PUT", "/echo?k=1", blocks, {"Content-Length": str(STREAM)})
@@ -117,7 +111,7 @@ def stream(weir: Process, listener: socket.socket) -> None:
         received = sum(len(block) for block in iter(lambda: reply.read(MEGABYTE), b""))
     if received != STREAM:
         sys.exit(f"{received} bytes came back")
-    growth = (resident_kib(weir, "VmHWM") - before) / 1024
+    growth = (weir.resident_kib("VmHWM") - before) / 1024
     print(f"1 GB up and 1 GB down: memory grew by {growth:.1f} MiB at most  {'met' if growth < 8 else 'MISSED'}")
 
 

@@ -1,5 +1,6 @@
 """Starting servers on loopback, and loading them with wrk."""
 import contextlib
+import ctypes
 import os
 import re
 import shutil
@@ -7,8 +8,8 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 # Every key once, in a scattered order, and then round again.
@@ -52,6 +53,23 @@ class Traffic:
         return int(answered[1]), int(refused[1]) if refused else 0
 
 
+@dataclass
+class Process:
+    pid: int
+    port: int
+    cpu_counted: float = field(default=0, init=False)
+
+    def new_cpu_seconds(self) -> float:
+        """All since the last call, so that a snapshot written between two runs is counted too."""
+        clock = ctypes.c_int()
+        ctypes.CDLL(None).clock_getcpuclockid(self.pid, ctypes.byref(clock))
+        before, self.cpu_counted = self.cpu_counted, time.clock_gettime(clock.value)
+        return self.cpu_counted - before
+
+    def resident_kib(self, line: str = "VmRSS") -> int:
+        return int(re.findall(line + r":\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())[0])
+
+
 def cores_and_nginx() -> tuple[list[int], str]:
     """What a race with nginx under wrk needs. Exits if any of it is missing."""
     cores = sorted(os.sched_getaffinity(0))
@@ -68,6 +86,14 @@ def run_on(core: int, command: list[str]) -> str:
 
 def verdict(ratio: float, goal: float | None) -> str:
     return f"{ratio:8.2f}x" + (f"{goal:>6}x  {'met' if ratio >= goal else 'MISSED'}" if goal else "")
+
+
+def until(condition: Callable[[], bool], what: str) -> None:
+    deadline = time.monotonic() + 30
+    while not condition():
+        if time.monotonic() > deadline:
+            sys.exit(f"waited in vain for {what}")
+        time.sleep(0.05)
 
 
 def free_port() -> int:
@@ -95,3 +121,23 @@ def running(command: list[str], port: int, folder: Path, core: int) -> Iterator[
     finally:
         process.terminate()
         process.wait()
+
+
+def redis_cli(port: int, *words: str) -> str:
+    return subprocess.check_output(["redis-cli", "-e", "-p", str(port), *words], text=True, timeout=60).strip()
+
+
+def start_redis(stack: contextlib.ExitStack, folder: Path, core: int, *arguments: str) -> Process:
+    port = free_port()
+    command = [os.environ.get("WEIR_REDIS_SERVER", "redis-server"), "--bind", "127.0.0.1", "--port", str(port),
+               "--save", "", "--cluster-config-file", f"{port}.conf", *arguments]
+    return Process(stack.enter_context(running(command, port, folder, core)), port)
+
+
+def start_cluster(stack: contextlib.ExitStack, folder: Path, core: int) -> list[int]:
+    """The ports of its three primaries."""
+    ports = [start_redis(stack, folder, core, "--cluster-enabled", "yes", "--cluster-port", str(free_port())).port
+             for _ in range(3)]
+    redis_cli(ports[0], "--cluster", "create", *(f"127.0.0.1:{port}" for port in ports), "--cluster-yes")
+    until(lambda: all("cluster_state:ok" in redis_cli(port, "CLUSTER", "INFO") for port in ports), "the Cluster")
+    return ports

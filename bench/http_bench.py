@@ -7,14 +7,13 @@ The runs take turns, so that drift in the machine's speed falls on both. It take
 import argparse
 import contextlib
 import json
-import os
 import sys
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
 
-from harness import Traffic, cores_and_nginx, free_port, running, verdict
+from harness import Process, Traffic, cores_and_nginx, free_port, running, verdict
 
 PIPELINE = 16
 BATCH = 100
@@ -37,19 +36,6 @@ http {
   }
 }
 """
-
-
-@dataclass
-class Process:
-    pid: int
-    port: int
-    cpu_counted: float = field(default=0, init=False)
-
-    def new_cpu_seconds(self) -> float:
-        """All since the last call, so that a snapshot written between two runs is counted too."""
-        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
-        before, self.cpu_counted = self.cpu_counted, (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-        return self.cpu_counted - before
 
 
 @dataclass

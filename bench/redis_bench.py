@@ -11,17 +11,15 @@ import os
 import re
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 
-from harness import Traffic, free_port, run_on, running, verdict
+from harness import Traffic, free_port, redis_cli, run_on, running, start_cluster, start_redis, verdict
 
 CALLERS = 256
 PIPELINE = 32
@@ -55,8 +53,7 @@ class Redis:
     port: int
 
     def command(self, *words: str) -> str:
-        return subprocess.run(["redis-cli", "-p", str(self.port), *words], check=True, capture_output=True,
-                              text=True, timeout=60).stdout.strip()
+        return redis_cli(self.port, *words)
 
     def cpu_seconds(self) -> float:
         return sum(map(float, re.findall(r"^used_cpu_(?:sys|user):([\d.]+)", self.command("INFO", "cpu"), re.M)))
@@ -100,16 +97,9 @@ class Bench:
         self.redis_core, self.caller_core = cores[0], cores[-1]
         self.stack, self.binary = stack, binary
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        self.redis = self.start_redis()
+        self.redis = Redis(start_redis(stack, self.folder, self.redis_core).port)
         self.sha = self.redis.command("SCRIPT", "LOAD", Path(__file__).with_name("peer_bucket.lua").read_text())
         self.weir = self.start_weir("redis", [self.redis])
-
-    def start_redis(self, *arguments: str) -> Redis:
-        port = free_port()
-        command = [os.environ.get("WEIR_REDIS_SERVER", "redis-server"), "--bind", "127.0.0.1", "--port", str(port),
-                   "--save", "", "--cluster-config-file", f"{port}.conf", *arguments]
-        self.stack.enter_context(running(command, port, self.folder, self.redis_core))
-        return Redis(port)
 
     def start_weir(self, scheme: str, primaries: list[Redis], hash_tags: int = 64) -> Weir:
         weir = Weir(free_port(), free_port(), primaries)
@@ -121,15 +111,8 @@ class Bench:
         return weir
 
     def start_cluster(self, hash_tags: int) -> Weir:
-        primaries = [self.start_redis("--cluster-enabled", "yes", "--cluster-port", str(free_port()))
-                     for _ in range(3)]
-        primaries[0].command("--cluster", "create", *(f"127.0.0.1:{redis.port}" for redis in primaries),
-                             "--cluster-yes")
-        for _ in range(100):
-            if all("cluster_state:ok" in redis.command("CLUSTER", "INFO") for redis in primaries):
-                return self.start_weir("redis+cluster", primaries, hash_tags)
-            time.sleep(0.1)
-        sys.exit("the Cluster did not form")
+        primaries = [Redis(port) for port in start_cluster(self.stack, self.folder, self.redis_core)]
+        return self.start_weir("redis+cluster", primaries, hash_tags)
 
     def ours(self, policy: str, weir: Weir | None = None, batch: int = 1) -> Load:
         server = weir or self.weir

@@ -14,8 +14,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import free_port, running
-from http_bench import RULES, Process
+from harness import Process, free_port, redis_cli, running, start_redis, verdict
+from http_bench import RULES
 
 KEYS = 100_000
 PIPELINE = 32
@@ -39,10 +39,6 @@ return {0, limit, room / interval - 1, -1, math.ceil(backlog / 1e6)}
 """
 
 
-def redis_cli(port: int, *command: str) -> list[str]:
-    return subprocess.check_output(["redis-cli", "-e", "-p", str(port), *command], text=True, timeout=10).split()
-
-
 @dataclass
 class Server(Process):
     command: list[str]
@@ -51,14 +47,14 @@ class Server(Process):
 @dataclass
 class Load:
     server: Server
-    verdict: str
+    limit: str
     pipeline: int
     requests: int
     decisions: int = 0
     cpu_seconds: float = 0
 
     def command(self, key: str) -> list[str]:
-        return [*self.server.command, f"{self.verdict}:{key}", *LIMITS[self.verdict]]
+        return [*self.server.command, f"{self.limit}:{key}", *LIMITS[self.limit]]
 
     def drive(self, core: int) -> None:
         """redis-benchmark fails at the first error reply."""
@@ -69,8 +65,8 @@ class Load:
     def prepare(self, core: int) -> None:
         """Makes nearly every key, and checks the verdict, which redis-benchmark does not look at."""
         self.drive(core)
-        replies = [redis_cli(self.server.port, *self.command(f"{0:012}")) for _ in range(2)]
-        if replies[1][0] != {"admit": "0", "refuse": "1"}[self.verdict]:
+        replies = [redis_cli(self.server.port, *self.command(f"{0:012}")).split() for _ in range(2)]
+        if replies[1][0] != {"admit": "0", "refuse": "1"}[self.limit]:
             sys.exit(f"{self} was answered {replies}")
         self.server.new_cpu_seconds()
 
@@ -84,9 +80,9 @@ class Load:
         return self.decisions / self.cpu_seconds
 
 
-def compare(redis: Server, weir: Server, verdict: str, rounds: int, core: int) -> None:
-    plain, their_plain = Load(weir, verdict, 1, 100_000), Load(redis, verdict, 1, 100_000)
-    piped, their_piped = Load(weir, verdict, PIPELINE, 1_600_000), Load(redis, verdict, PIPELINE, 240_000)
+def compare(redis: Server, weir: Server, limit: str, rounds: int, core: int) -> None:
+    plain, their_plain = Load(weir, limit, 1, 100_000), Load(redis, limit, 1, 100_000)
+    piped, their_piped = Load(weir, limit, PIPELINE, 1_600_000), Load(redis, limit, PIPELINE, 240_000)
     for load in piped, their_piped, their_piped:
         load.prepare(core)
     for _ in range(rounds):
@@ -95,9 +91,8 @@ def compare(redis: Server, weir: Server, verdict: str, rounds: int, core: int) -
 
     for name, ours, theirs, goal in [("one at a time", plain, their_plain, 1.4),
                                      (f"pipelined by {PIPELINE}", piped, their_piped, 6)]:
-        ratio = ours.rate / theirs.rate
-        print(f"{verdict:8}{name:24}{ours.rate:12,.0f}{theirs.rate:12,.0f}{ratio:8.2f}x{goal:>6}x  "
-              f"{'met' if ratio >= goal else 'MISSED'}", flush=True)
+        print(f"{limit:8}{name:24}{ours.rate:12,.0f}{theirs.rate:12,.0f}{verdict(ours.rate / theirs.rate, goal)}",
+              flush=True)
 
 
 def main() -> None:
@@ -113,18 +108,16 @@ def main() -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         (folder / "rules.yaml").write_text(RULES)
 
-        port = free_port()
-        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--logfile", "log"]
-        pid = stack.enter_context(running(command, port, folder, cores[0]))
-        redis = Server(pid, port, ["EVALSHA", *redis_cli(port, "SCRIPT", "LOAD", GCRA), "1"])
+        peer = start_redis(stack, folder, cores[0])
+        redis = Server(peer.pid, peer.port, ["EVALSHA", redis_cli(peer.port, "SCRIPT", "LOAD", GCRA), "1"])
 
         port = free_port()
         command = [str(args.weir.resolve()), "serve", "rules.yaml", f"--resp={port}", "--http=0", "--admin=0"]
         weir = Server(stack.enter_context(running(command, port, folder, cores[0])), port, ["CL.THROTTLE"])
 
         print(f"{'CL.THROTTLE per CPU-second':32}{'weir':>12}{'Redis':>12}{'ratio':>9}{'goal':>7}")
-        for verdict in LIMITS:
-            compare(redis, weir, verdict, args.rounds, cores[-1])
+        for limit in LIMITS:
+            compare(redis, weir, limit, args.rounds, cores[-1])
 
 
 if __name__ == "__main__":
