@@ -184,13 +184,26 @@ void Deliberation::go_on() {
   ask(tag, next_tag_ == tags_.size());
 }
 
-bool Deliberation::draw(Part& part) {
+Draw Deliberation::draw_for(const Part& part) const {
   const detail::Claim& claim = part.claim;
-  node_.arrears.pay(part.name.tag, claim.key);
   Draw wanted{&part.rule().script, claim.key, part.name.text, part.name.tag, claim.cost, claim.ahead};
   wanted.alone = parts_.size() == 1;
+  wanted.in_slow_line = !tags_.empty() && (claim.ahead > 0 || part.first_in_line);
+  return wanted;
+}
+
+bool Deliberation::draw(Part& part) {
+  node_.arrears.pay(part.name.tag, part.claim.key);
+  const Draw wanted = draw_for(part);
   if (Drawn drawn; node_.prefetcher.try_draw(wanted, drawn)) {
     note_drawn(part, drawn);
+    return true;
+  }
+  if (wanted.in_slow_line) {
+    part.place = Place::redis;
+    part.bypassed_stock = true;
+    tags_.clear();
+    order_tags();
     return true;
   }
   node_.prefetcher.draw(wanted, [this, &part](const Drawn& drawn) {
@@ -215,6 +228,16 @@ void Deliberation::note_drawn(Part& part, const Drawn& drawn) {
               .standing = drawn.standing});
 }
 
+void Deliberation::tell_prefetcher(const Part& part, const Reading& reading) {
+  Take outcome;
+  outcome.at = step_.at;
+  outcome.reading = reading;
+  outcome.least = part.claim.cost;
+  outcome.taken = part.taken ? part.claim.cost : 0;
+  outcome.most = part.finding->passes() ? outcome.taken : part.claim.cost;
+  node_.prefetcher.note_decided(draw_for(part), outcome, asked_at_);
+}
+
 void Deliberation::ask(Tag tag, bool last) {
   draw_ticket();
   if (next_tag_ > 1) step_ = {};
@@ -231,7 +254,8 @@ void Deliberation::ask(Tag tag, bool last) {
     const detail::Claim& claim = part.claim;
     node_.arrears.pay(part.name.tag, claim.key);
     step_.wants.push_back({{&part.rule().script, part.name.text}, claim.cost, claim.ahead, lease_of(part)});
-    if (part.first_in_line) step_.wants.back().call = Notice{.line = claim.key}.text();
+    // Nodes divide a prefetched limit by weight, and do not take turns at it.
+    if (part.first_in_line && !part.bypassed_stock) step_.wants.back().call = Notice{.line = claim.key}.text();
     step_.wants.back().stays = keeps_places();
   }
   const Ticket given = terms_.holder == detail::Holder::ticket ? ticket_ : Ticket{};
@@ -261,7 +285,9 @@ void Deliberation::note_answer(Fate fate) {
     part.behind_other_nodes = reading.others_ahead > 0;
     part.receipt = std::move(want++->receipt);
     if (charged) part.standing_after = reading.standing_after(part.rule(), step_.at, part.claim.cost);
-    if (!charged && !part.finding->passes()) {
+    if (part.bypassed_stock) {
+      tell_prefetcher(part, reading);
+    } else if (!charged && !part.finding->passes()) {
       node_.refusals.note(part.name.text, part.claim, reading, step_.at, asked_at_);
     } else if (charged || part.first_in_line) {
       node_.refusals.forget(part.name.text);

@@ -55,6 +55,7 @@ class Deliberation final : public detail::Inquiry {
     bool taken = false;  ///< charged, drawn or set aside
     bool maybe_taken = false;
     bool behind_other_nodes = false;
+    bool bypassed_stock = false;
     Micros delay_known = 0;  ///< when its lease was set
     Receipt receipt{};
     Drawn drawn{};
@@ -73,6 +74,8 @@ class Deliberation final : public detail::Inquiry {
   void go_on();
   /// False if the answer will come later.
   bool draw(Part& part);
+  [[nodiscard]] Draw draw_for(const Part& part) const;
+  void tell_prefetcher(const Part& part, const Reading& reading);
   void note_drawn(Part& part, const Drawn& drawn);
   void ask(Tag tag, bool last);
   void note_answer(Fate fate);

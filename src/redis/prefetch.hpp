@@ -20,6 +20,9 @@ struct Draw {
   std::int64_t cost = 1;   ///< within the rule's size
   std::int64_t ahead = 0;  ///< see Ask
   bool alone = false;      ///< the request has no other limit, so put_back() will not be called
+  /// It has a line to get through, which moves a round trip at a time, so permits fetched for it would go stale.
+  /// If try_draw() cannot answer, it is decided in Redis with its other limits, and note_decided() is told.
+  bool in_slow_line = false;
 };
 
 struct Drawn {
@@ -50,6 +53,8 @@ class Prefetcher {
   /// Never blocks. `done` is called once, on any thread and perhaps at once, within two timeouts: it may have to
   /// wait for a fetch that is on its way, and then for its own.
   void draw(const Draw& draw, std::function<void(const Drawn&)> done);
+  /// What Redis made of a draw `in_slow_line`, which was sent at that time.
+  void note_decided(const Draw& draw, const Take& outcome, Micros sent);
   /// For permits that were taken for a request which another limit then refused.
   void put_back(detail::Fingerprint key, const Drawn& drawn, std::int64_t cost);
 

@@ -22,13 +22,16 @@ Pool::Pool(const Draw& draw, std::uint32_t weight, Micros now)
       report_due_(now) {}
 
 bool Pool::try_draw(const Draw& draw, Micros now, Drawn& drawn, Chores& chores) {
-  if (!queue_.empty()) return false;
-  drop_stock(now, chores);
+  const bool others_first = !queue_.empty();
+  if (others_first && !draw.in_slow_line) return false;
+  if (!others_first) drop_stock(now, chores);
   const Need need{draw.cost, draw.ahead};
   if (lacking(need) <= 0) {
+    if (others_first) return false;
     drawn = serve(need, now);
-    if (stock_.count() <= batch_ / 2 && !fetch_ && now >= refill_from_) refill(draw.cost, now, chores);
-  } else if (!fetch_ && !worth_asking(need, now)) {
+    const bool low = stock_.count() <= batch_ / 2;
+    if (low && !fetch_ && now >= refill_from_ && !draw.in_slow_line) refill(draw.cost, now, chores);
+  } else if ((!fetch_ || draw.in_slow_line) && !worth_asking(need, now)) {
     drawn = refuse(need, now);
   } else {
     return false;

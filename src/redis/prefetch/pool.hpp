@@ -43,6 +43,9 @@ class Pool {
   bool put_back(std::uint64_t lot, std::int64_t cost);
 
   void land(const Take& take, Fate fate, std::uint64_t lot, Micros now, Chores& chores);
+  /// For a draw that went to Redis by itself: `least` is its cost, and `most` is 0 if only another limit refused
+  /// it.
+  void note_decided(const Take& outcome, Micros sent, Micros now, Chores& chores);
   void hear(const Report& report, Fate fate, Micros now);
 
   /// Gives the stock back and forgets what Redis has said, with the fetch that is on its way.
@@ -90,7 +93,8 @@ class Pool {
 
   Drawn serve(Need need, Micros now);
   Drawn refuse(Need need, Micros now);
-  void note(const Take& take, std::uint64_t lot, Micros sent, Chores& chores);
+  void note_news(const Take& take, Micros sent, Micros rest, Chores& chores);
+  void add_stock(const Take& take, std::uint64_t lot);
   void answer_queue(Micros now, Chores& chores);
 
   void size_batch(std::int64_t cost, Micros now);

@@ -64,15 +64,22 @@ void Pool::land(const Take& take, Fate fate, std::uint64_t lot, Micros now, Chor
     return;
   }
   if (!fetch.outdated) {
-    note(take, lot, fetch.sent, chores);
+    note_news(take, fetch.sent, allowance_.time_to_gather(batch_ - take.least), chores);
+    if (take.taken > 0) add_stock(take, lot);
   } else if (take.taken > 0) {
     give_back({.taken = take.taken, .left = take.taken, .receipt = take.receipt}, chores);
   }
   answer_queue(now, chores);
 }
 
-/// Times count from when the fetch was sent, which is no later than Redis saw it.
-void Pool::note(const Take& take, std::uint64_t lot, Micros sent, Chores& chores) {
+void Pool::note_decided(const Take& outcome, Micros sent, Micros now, Chores& chores) {
+  outcome.taken < outcome.most ? demand_.count_refused(outcome.least) : demand_.count(outcome.taken);
+  note_news(outcome, sent, 0, chores);
+  if (now >= report_due_) report(now, chores);
+}
+
+/// Times count from when the call was sent, which is no later than Redis saw it.
+void Pool::note_news(const Take& take, Micros sent, Micros rest, Chores& chores) {
   const detail::Rule& limit = rule().rule();
   const Reading& reading = take.reading;
   const Micros paused_for = reading.paused_until - take.at.now;
@@ -83,15 +90,15 @@ void Pool::note(const Take& take, std::uint64_t lot, Micros sent, Chores& chores
            .standing = take.taken > 0 ? reading.standing_after(limit, take.at, take.taken)
                                       : reading.standing(limit, take.at),
            .paused_until = paused_for > 0 ? sent + paused_for : 0,
-           .rest = allowance_.time_to_gather(batch_ - take.least)};
+           .rest = rest};
   if (paused_for > 0) return drop_stock(detail::never, chores);
-
-  const bool fixed = limit.info.kind == Algorithm::Kind::fixed_window;
-  const Micros window_end = fixed ? sent + news_->standing.reset_after : detail::never;
   allowance_.spend(take, news_->standing.reset_after, sent);
-  if (take.taken > 0)
-    stock_.add(
-        {lot, take.taken, take.taken, std::min(sent + shelf_life, window_end), take.receipt, allowance_.window()});
+}
+
+void Pool::add_stock(const Take& take, std::uint64_t lot) {
+  const bool fixed = rule().rule().info.kind == Algorithm::Kind::fixed_window;
+  const Micros life = fixed ? std::min(shelf_life, news_->standing.reset_after) : shelf_life;
+  stock_.add({lot, take.taken, take.taken, news_->sent + life, take.receipt, allowance_.window()});
 }
 
 void Pool::report(Micros now, Chores& chores) {

@@ -51,6 +51,13 @@ struct alignas(64) Prefetcher::Shard {
     return nullptr;
   }
 
+  /// Null while the key is cold.
+  Pool* find_or_warm(const Draw& draw, std::uint32_t weight, Micros now) {
+    Pool* pool = find(draw);
+    if (pool != nullptr || !heat.count_draw(draw.key, now) || pools.size() >= pools_in_a_shard) return pool;
+    return &pools.emplace(draw.key, Pool(draw, weight, now))->second;
+  }
+
   detail::SpinLock lock;
   /// One for each rule that a key is drawn under, so that a generous override's permits never serve a strict one.
   std::unordered_multimap<Fingerprint, Pool, Hash> pools;
@@ -80,10 +87,7 @@ void Prefetcher::draw(const Draw& draw, std::function<void(const Drawn&)> done) 
   Shard& shard = shard_of(draw.key);
   std::unique_lock hold(shard.lock);
   const Micros now = time_->now();
-  Pool* pool = shard.find(draw);
-  if (pool == nullptr && shard.heat.count_draw(draw.key, now) && shard.pools.size() < pools_in_a_shard) {
-    pool = &shard.pools.emplace(draw.key, Pool(draw, weight_, now))->second;
-  }
+  Pool* pool = shard.find_or_warm(draw, weight_, now);
   if (pool == nullptr) {
     hold.unlock();
     return draw_from_redis(draw, std::move(done));
@@ -93,6 +97,21 @@ void Prefetcher::draw(const Draw& draw, std::function<void(const Drawn&)> done) 
     chores.answers.emplace_back(std::move(done), drawn);
   } else {
     pool->enqueue(draw, std::move(done), now, chores);
+  }
+  hold.unlock();
+  run(shard, pool, chores);
+}
+
+void Prefetcher::note_decided(const Draw& draw, const Take& outcome, Micros sent) {
+  Shard& shard = shard_of(draw.key);
+  Chores chores;
+  std::unique_lock hold(shard.lock);
+  const Micros now = time_->now();
+  Pool* pool = shard.find_or_warm(draw, weight_, now);
+  if (pool != nullptr) {
+    pool->note_decided(outcome, sent, now, chores);
+  } else if (outcome.taken < outcome.most) {
+    shard.heat.count_refusal(draw.key);
   }
   hold.unlock();
   run(shard, pool, chores);

@@ -87,6 +87,39 @@ TEST_F(Waiting, AllWhomAKeyHasRoomForAskTogether) {
   await_ended(20);
 }
 
+TEST_F(Waiting, ALineThatMovesSlowlyLosesNoPrefetchedPermit) {
+  Member& node = join({{"user", token_bucket(1, 1h), {"user"}},
+                       {.name = "total", .algorithm = token_bucket(100, 1s).burst(100'000), .prefetch = true}});
+  node.engine.charge({.policy = "p", .attrs = {{"user", "x"}}, .costs = {{"total", 100'000}}});
+  for (int user = 0; user < 50; ++user) start(node, "", {}, {"p", {{"user", std::to_string(user)}}});
+  settle();
+  int refilled = 0;
+  for (; ended.size() < 50; refilled += 6) {
+    clock.advance(60ms);
+    loop.restart();
+    loop.run_one();
+  }
+  EXPECT_EQ(node.peek({.attrs = {{"user", "y"}}, .costs = {{"total", 100'000}}}).remaining(), refilled - 50);
+}
+
+TEST_F(Waiting, NodesWhoseCallersWaitShareAPrefetchedLimitByWeight) {
+  for (const std::uint32_t weight : {1, 3}) {
+    options.weight = weight;
+    join({{"other", token_bucket(100'000, 1s)},
+          {.name = "total", .algorithm = token_bucket(100, 1s).burst(20), .prefetch = true}});
+  }
+  for (auto time = 0ms; time < 6s; time += 10ms) {
+    if (time == 2s) ended.clear();
+    for (int node = 0; node < 2; ++node) {
+      while (members[node].engine.waiters() < 10) start(members[node], std::to_string(node));
+    }
+    settle();
+    clock.advance(10ms);
+  }
+  EXPECT_NEAR(static_cast<int>(std::ranges::count(ended, "0")), 100, 25);
+  EXPECT_NEAR(static_cast<int>(std::ranges::count(ended, "1")), 300, 25);
+}
+
 TEST_F(Waiting, FreedSlotGoesRoundTheNodes) {
   Member& first = join(concurrency(1));
   Member& second = join(concurrency(1));
