@@ -9,9 +9,9 @@ add_library(weir_core STATIC
   algorithms/slots.cpp
   algorithms/warm_up.cpp
   engine/acquisition.cpp
+  engine/circuit.cpp
   engine/counters.cpp
   engine/course.cpp
-  engine/circuit.cpp
   engine/decision.cpp
   engine/engine.cpp
   engine/estimators.cpp
@@ -22,6 +22,8 @@ add_library(weir_core STATIC
   engine/matcher.cpp
   engine/onlooker.cpp
   engine/policy.cpp
+  engine/policy_errand.cpp
+  engine/policy_queries.cpp
   engine/policy_set.cpp
   engine/ready_limit.cpp
   engine/ready_policy.cpp

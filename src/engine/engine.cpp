@@ -5,80 +5,10 @@
 
 #include "engine/engine_core.hpp"
 #include "engine/errand.hpp"
-#include "engine/owned_request.hpp"
 
 namespace weir {
 namespace detail {
 namespace {
-
-class PolicyErrand final : public Errand {
- public:
-  PolicyErrand(EngineCore& core, const Request& request, Holder holder)
-      : Errand(core.room(), core.timeline(), request.priority), core_(core), request_(request), holder_(holder) {
-    shared = core.shared() != nullptr;
-  }
-
-  PolicyErrand(const PolicyErrand&) = delete;
-  PolicyErrand& operator=(const PolicyErrand&) = delete;
-  ~PolicyErrand() override { leave_queue(); }
-
-  Attempt attempt(const Seat* seat, Micros max_delay) override {
-    Order order{.terms = terms(max_delay)};
-    Attempt attempt;
-    Course course;
-    const Judgement judgement = core_.acquire(request_.view(), order, course, attempt.permit, manner(seat));
-    attempt.note(judgement, order.claims);
-    keep(course);
-    return attempt;
-  }
-
-  std::shared_ptr<Inquiry> inquire(const Seat* seat, Micros max_delay) override {
-    Course course;
-    std::shared_ptr<Inquiry> inquiry = core_.inquire(request_.view(), terms(max_delay), manner(seat), course);
-    keep(course);
-    return inquiry;
-  }
-
-  void note_queued() override {
-    queue_ = course_.policy->queues;
-    queued_at_ = time.now();
-    ++queue_->waiters;
-  }
-
-  void note_ended(const Decision& decision) override {
-    if (edition_) core_.count(request_.view(), course_, decision);
-    if (!queue_) return;
-    const std::shared_ptr<QueueCounts> queue = leave_queue();
-    const std::lock_guard lock(queue->mutex);
-    queue->waits.add(Duration{time.now() - queued_at_});
-  }
-
- private:
-  [[nodiscard]] Terms terms(Micros max_delay) const {
-    return {.holder = holder_, .cancellable = true, .max_delay = max_delay};
-  }
-  [[nodiscard]] Manner manner(const Seat* seat) const {
-    return {.counted = false, .blocking = blocking, .seat = seat};
-  }
-
-  void keep(const Course& course) {
-    course_ = course;
-    edition_ = course.policy->edition->shared_from_this();
-  }
-
-  std::shared_ptr<QueueCounts> leave_queue() {
-    if (queue_) --queue_->waiters;
-    return std::move(queue_);
-  }
-
-  EngineCore& core_;
-  OwnedRequest request_;
-  Holder holder_;
-  Course course_;  ///< of its last try
-  std::shared_ptr<const PolicySet> edition_;
-  std::shared_ptr<QueueCounts> queue_;
-  Micros queued_at_ = 0;
-};
 
 constexpr Terms to_decide{.holder = Holder::ticket, .max_delay = never};
 constexpr Terms to_peek{.action = Action::peek, .holder = Holder::ticket, .max_delay = never};
@@ -153,7 +83,6 @@ using detail::blocking;
 using detail::Claim;
 using detail::decision_later;
 using detail::decision_now;
-using detail::Holder;
 using detail::peek_alone;
 using detail::permit_later;
 using detail::permit_now;
@@ -177,14 +106,6 @@ Permit Engine::acquire(const Request& request, const Wait& wait) {
     return permit_now(*core_, request, {}, will_wait ? forever : Duration::zero());
   };
   return detail::try_then_wait(try_now, [&] { return async_acquire(request, wait); }, wait);
-}
-
-Acquisition Engine::async_acquire(const Request& request, Wait wait) {
-  return {std::make_unique<detail::PolicyErrand>(*core_, request, Holder::permit), std::move(wait)};
-}
-
-Acquisition Engine::async_decide(const Request& request, Wait wait) {
-  return {std::make_unique<detail::PolicyErrand>(*core_, request, Holder::ticket), std::move(wait)};
 }
 
 Permit Engine::reserve(const Request& request, Duration max_delay) {

@@ -11,18 +11,6 @@
 namespace weir::detail {
 namespace {
 
-bool any_matches(const std::vector<Matcher>& matchers, const Attributes& attrs) {
-  return !matchers.empty() &&
-         std::ranges::any_of(matchers, [&](const Matcher& matcher) { return matcher.matches(attrs); });
-}
-
-/// Zero if a charge leaves this limit out.
-std::int64_t cost_for(const Rule& rule, const Request& request, bool charging) {
-  if (charging && rule.is_concurrency()) return 0;
-  if (const LimitCost* named = find_cost(request.costs, rule.spec.limit)) return named->cost;
-  return request.cost.value_or(charging && !request.costs.empty() ? 0 : 1);
-}
-
 /// A repeat would be allowed without holding what the first permit does.
 void check_repeatable(const Order& order) {
   const auto takes_slot = [](const Claim& claim) { return claim.rule->is_concurrency(); };
@@ -30,14 +18,6 @@ void check_repeatable(const Order& order) {
   if (order.terms.hold > 0 || std::ranges::any_of(order.claims, takes_slot)) {
     throw BadRequest("a permit that holds something cannot be given twice, so it takes no `id`; use decide()");
   }
-}
-
-template <class Named>
-std::vector<std::string_view> names_of(const std::vector<Named>& items) {
-  std::vector<std::string_view> names;
-  names.reserve(items.size());
-  for (const Named& item : items) names.emplace_back(item.name);
-  return names;
 }
 
 /// False if the breaker is open.
@@ -57,10 +37,6 @@ bool pass_breaker(Order& order, const Course& course, std::uint32_t timed_limits
   if (acquiring && (feedback->breaker || timed_limits != 0))
     order.witness = std::make_shared<Trip>(feedback, timed_limits, now, entry.probe);
   return true;
-}
-
-const Rule& rule_for(const RulesByPriority& rules, Priority priority) {
-  return *rules.at(static_cast<std::size_t>(priority));
 }
 
 }  // namespace
@@ -117,6 +93,8 @@ std::size_t PolicySet::place_of(std::string_view name) const {
   return *policy;
 }
 
+const ReadyPolicy& PolicySet::named(std::string_view name) const { return find(name); }
+
 void PolicySet::throw_unknown(std::string_view name) const {
   const bool few = policies_.size() < request_effort / 8;
   const std::string hint = few ? did_you_mean(name, names_of(policies_), request_effort) : "";
@@ -158,7 +136,7 @@ Fingerprint PolicySet::id_of(const Request& request, const Order& order) const {
     if (limit.if_missing != IfMissing::skip) limit.throw_missing(request.attrs);
     return false;
   }
-  order.claims.emplace_back(&rule, *key ^ rule.state_salt, rule.is_concurrency() ? 1 : cost, 0);
+  order.claims.push_back(claim_on(rule, *key, cost));
   return true;
 }
 
@@ -212,99 +190,6 @@ bool PolicySet::resolve(const Request& request, Order& order, Course& course, Ru
   if (policy.limit_names != nullptr) meet_limits(true);
   if (order.id) check_repeatable(order);
   return charging || pass_breaker(order, course, timed_limits, refusal);
-}
-
-Duration PolicySet::lease_of(const Request& request) const {
-  const ReadyPolicy& policy = find(request.policy);
-  if (request.hold) return *request.hold;
-  const Attributes& attrs = request.attrs;
-  const Moment at = policy.timed ? time_.read() : Moment{};
-  Micros shortest = never;
-  for (const ReadyLimit& limit : policy.limits) {
-    if (limit.variants.size() == 1 && !limit.rule->is_concurrency()) continue;
-    if (limit.use_for(attrs, at) != LimitExplanation::Use::applies || !limit.key_of(attrs, hasher_)) continue;
-    const Rule& rule = limit.variants[limit.variant_for(attrs, at)].whole();
-    if (rule.is_concurrency()) shortest = std::min(shortest, rule.lease);
-  }
-  if (shortest == never) shortest = policy.feedback->breaker ? default_lease : 0;
-  return Duration{shortest == 0 || any_matches(policy.exempt, attrs) ? 0 : shortest};
-}
-
-Explanation PolicySet::explain(const Request& request, std::vector<Claim>& claims) const {
-  using Use = LimitExplanation::Use;
-  const ReadyPolicy& policy = find(request.policy);
-  const Attributes& attrs = request.attrs;
-  check_attributes(attrs);
-  checked_cost(request.cost.value_or(1));
-  check_costs(request.costs, 1);
-  const Moment at = time_.read();
-  Explanation all{any_matches(policy.block, attrs), any_matches(policy.exempt, attrs),
-                  policy.breaker_state(at.now)};
-  for (const ReadyLimit& limit : policy.limits) {
-    LimitExplanation& told = all.limits.emplace_back(
-        LimitExplanation{.name = limit.name, .use = limit.use_for(attrs, at), .shadow = limit.shadow});
-    if (told.use != Use::applies) continue;
-    if (!limit.key_of(attrs, hasher_)) {
-      told.use = Use::lacks_attribute;
-      told.missing = limit.missing_from(attrs);
-      continue;
-    }
-    const std::size_t variant = limit.variant_for(attrs, at);
-    if (variant + 1 < limit.variants.size()) {
-      told.override_index = variant;
-      told.variant = limit.variants[variant].name;
-    }
-    const RulesByPriority& rules = limit.rules_of(variant, at.now);
-    const Rule& rule = rule_for(rules, request.priority);
-    told.algorithm = rules.back()->spec.algorithm;
-    told.withheld = rules.back()->size - rule.size;
-    for (const std::string& name : limit.per) {
-      const Attribute* given = find_attribute(attrs, name);
-      told.key.emplace_back(name, given == nullptr ? "" : given->value);
-    }
-    Order alone{.terms = {.action = Action::peek}};
-    add_claim(limit, rule, cost_for(rule, request, false), request, alone);
-    claims.push_back(alone.claims[0]);
-  }
-  return all;
-}
-
-std::vector<PolicyStats> PolicySet::stats() const {
-  const Micros now = time_.now();
-  std::vector<PolicyStats> all;
-  all.reserve(policies_.size());
-  for (const ReadyPolicy& policy : policies_) all.push_back(policy.stats(now));
-  return all;
-}
-
-std::vector<Claim> PolicySet::select(const Selection& selection, bool to_stop) const {
-  const ReadyPolicy& policy = find(selection.policy);
-  const Attributes& attrs = selection.attrs;
-  check_attributes(attrs);
-  const bool named = !selection.limit.empty();
-  if (named && std::ranges::count(policy.limits, selection.limit, &ReadyLimit::name) == 0) {
-    throw BadRequest("policy " + quote(policy.name) + " has no limit " + quote(selection.limit) +
-                     did_you_mean(selection.limit, names_of(policy.limits), request_effort));
-  }
-
-  std::vector<Claim> claims;
-  bool serves = named || !to_stop;
-  const auto given = [&](const std::string& name) { return find_attribute(attrs, name) != nullptr; };
-  for (const ReadyLimit& limit : policy.limits) {
-    const bool implied = limit.per.empty() ? attrs.empty() : std::ranges::all_of(limit.per, given);
-    if (named ? limit.name != selection.limit : !implied) continue;
-    const std::optional<Fingerprint> key = limit.key_of(attrs, hasher_);
-    if (!key) limit.throw_missing(attrs);
-    const auto add = [&](const Rule* rule) {
-      const Claim claim{rule, *key ^ rule->state_salt, 0, 0};
-      if (std::ranges::count(claims, claim.key, &Claim::key) == 0) claims.push_back(claim);
-    };
-    serves = serves || !limit.shadow;
-    add(limit.rule);
-    for (const Variant& variant : limit.variants) add(&variant.whole());
-  }
-  if (!serves) claims.clear();
-  return claims;
 }
 
 }  // namespace weir::detail

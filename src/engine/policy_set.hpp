@@ -46,6 +46,8 @@ class PolicySet : public std::enable_shared_from_this<PolicySet> {
   void index_names();
   [[nodiscard]] std::size_t place_of(std::string_view name) const;
   [[nodiscard]] const ReadyPolicy& find(std::string_view name) const;
+  /// The same, for other files, where it is not inlined.
+  [[nodiscard]] const ReadyPolicy& named(std::string_view name) const;
   [[noreturn]] void throw_unknown(std::string_view name) const;
   [[nodiscard]] Fingerprint id_of(const Request& request, const Order& order) const;
 

@@ -26,6 +26,14 @@ inline constexpr std::size_t reason_count = static_cast<std::size_t>(Reason::can
 /// A reserve gives each lower priority a smaller limit on the same counts.
 using RulesByPriority = std::array<const Rule*, 3>;
 
+inline const Rule& rule_for(const RulesByPriority& rules, Priority priority) {
+  return *rules.at(static_cast<std::size_t>(priority));
+}
+
+inline Claim claim_on(const Rule& rule, Fingerprint key, std::int64_t cost) {
+  return {&rule, key ^ rule.state_salt, rule.is_concurrency() ? 1 : cost, 0};
+}
+
 /// A limit's own numbers, or one of its overrides.
 struct Variant {
   [[nodiscard]] const Rule& whole() const { return *rules.back(); }

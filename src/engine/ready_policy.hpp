@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -49,5 +50,18 @@ struct ReadyPolicy {
   std::shared_ptr<const Feedback> feedback{};
   const std::string* limit_names = nullptr;  ///< that outlast this edition, if it has a shadow limit
 };
+
+inline bool any_matches(const std::vector<Matcher>& matchers, const Attributes& attrs) {
+  return !matchers.empty() &&
+         std::ranges::any_of(matchers, [&](const Matcher& matcher) { return matcher.matches(attrs); });
+}
+
+template <class Named>
+std::vector<std::string_view> names_of(const std::vector<Named>& items) {
+  std::vector<std::string_view> names;
+  names.reserve(items.size());
+  for (const Named& item : items) names.emplace_back(item.name);
+  return names;
+}
 
 }  // namespace weir::detail

@@ -48,6 +48,13 @@ inline const LimitCost* find_cost(const Costs& costs, std::string_view limit) {
   return nullptr;
 }
 
+/// Zero if a charge leaves this limit out.
+inline std::int64_t cost_for(const Rule& rule, const Request& request, bool charging) {
+  if (charging && rule.is_concurrency()) return 0;
+  if (const LimitCost* named = find_cost(request.costs, rule.spec.limit)) return named->cost;
+  return request.cost.value_or(charging && !request.costs.empty() ? 0 : 1);
+}
+
 /// What a grant's charge to `rule` comes to. A slot's is zero, since it goes back.
 inline std::int64_t real_cost(const Rule& rule, std::int64_t estimate, const Settlement* settlement) {
   if (rule.is_concurrency()) return 0;
