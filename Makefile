@@ -11,10 +11,10 @@ SECONDS ?= 60
 .PHONY: build run package test fuzz bench lint format clean
 .NOTPARALLEL:
 
-# Someone who only wants the binary needs no test packages, and is not stopped by a newer compiler's warnings.
+# Someone who only wants the binary needs no test packages.
 build:
 	@scripts/install-packages build
-	cmake --preset release -DWEIR_BUILD_TESTS=OFF --compile-no-warning-as-error
+	cmake --preset release -DWEIR_BUILD_TESTS=OFF
 	cmake --build --preset release --target weir
 
 run: build

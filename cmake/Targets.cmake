@@ -7,6 +7,11 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 
+# The presets make warnings errors. Those of a compiler that weir is not tested with should stop nobody.
+if(NOT "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" MATCHES "^GNU 12[.]")
+  set(CMAKE_COMPILE_WARNING_AS_ERROR OFF)
+endif()
+
 # ThreadSanitizer has nothing to find in a test with one thread, so those are left out of its build.
 string(REGEX MATCH "-fsanitize=thread" weir_threads_only "${CMAKE_CXX_FLAGS}")
 
