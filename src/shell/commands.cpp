@@ -100,7 +100,7 @@ Remote remote_of(const Arguments& arguments) {
   } catch (const Failure& failure) {
     throw BadRequest(failure.what());
   }
-  return Remote({ServerUrl::parse(arguments.server), token, arguments.ca_file});
+  return Remote({server_url(arguments.server), token, arguments.ca_file});
 }
 
 Query request_of(const Arguments& arguments) {

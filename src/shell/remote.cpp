@@ -7,6 +7,7 @@
 #include <cctype>
 
 #include "server/failure.hpp"
+#include "text/web_url.hpp"
 #include "weir/bounds.hpp"
 
 namespace weir::shell {
@@ -32,7 +33,7 @@ std::optional<Duration> time_in(const json::object& fields, const char* name) {
   return std::clamp(milliseconds{value->get_int64()}, {}, std::chrono::ceil<milliseconds>(bounds::max_debt));
 }
 
-json::object fields_in(const HttpReply& reply) {
+json::object fields_in(const net::HttpReply& reply) {
   json::error_code error;
   const json::value body = json::parse(reply.body, error);
   return body.is_object() ? body.get_object() : json::object();
@@ -48,7 +49,7 @@ json::object fields_in(const HttpReply& reply) {
   throw Failure(EX_UNAVAILABLE, server + ": " + detail);
 }
 
-Answer answer_in(const HttpReply& reply, const std::string& server) {
+Answer answer_in(const net::HttpReply& reply, const std::string& server) {
   const json::object fields = fields_in(reply);
   const json::value* verdict = fields.if_contains(fields.contains("allowed") ? "allowed" : "ok");
   if (verdict != nullptr && verdict->is_bool()) {
@@ -64,6 +65,14 @@ Answer answer_in(const HttpReply& reply, const std::string& server) {
 }
 
 }  // namespace
+
+net::ServerUrl server_url(std::string_view text) {
+  constexpr std::size_t npos = std::string_view::npos;
+  if (text.find('@') != npos) throw BadRequest("--server takes no user or password; use --token-file");
+  const std::optional<detail::WebUrl> url = detail::WebUrl::parse(text);
+  if (!url || text.find('?') != npos) throw BadRequest("--server is not a URL such as http://127.0.0.1:7420");
+  return {url->tls, {url->host, url->port}, url->target.substr(0, url->target.find_last_not_of('/') + 1)};
+}
 
 std::string url_encoded(std::string_view text) {
   constexpr std::string_view digits = "0123456789ABCDEF";
@@ -93,13 +102,14 @@ Answer Remote::call(std::string_view operation, std::string_view policy, const Q
 }
 
 std::string Remote::fetch(const std::string& target, std::string_view form) const {
-  HttpReply reply =
+  net::HttpReply reply =
       post(target, {"application/x-www-form-urlencoded", form}, {net::Steady::now() + usual_patience});
   if (reply.status != 200) throw_problem(reply.status, fields_in(reply), client_.address());
   return std::move(reply.body);
 }
 
-HttpReply Remote::post(const std::string& target, const HttpBody& body, const net::Patience& patience) const {
+net::HttpReply Remote::post(const std::string& target, const net::HttpBody& body,
+                            const net::Patience& patience) const {
   if (target.size() > max_target_bytes) throw Failure(EX_USAGE, "the request is over 30 KiB, once encoded");
   try {
     return client_.post(target, patience, body);

@@ -5,10 +5,13 @@
 #include <string>
 #include <string_view>
 
-#include "shell/http_client.hpp"
+#include "net/http_client.hpp"
 #include "weir/clock.hpp"
 
 namespace weir::shell {
+
+/// `http[s]://HOST[:PORT][/PREFIX]` or `HOST:PORT`. Throws BadRequest, with no part of `text` in its message.
+net::ServerUrl server_url(std::string_view text);
 
 std::string url_encoded(std::string_view text);
 
@@ -42,7 +45,7 @@ class Remote {
   /// For a call that the server answers at once.
   static constexpr std::chrono::seconds usual_patience{10};
 
-  explicit Remote(HttpClient client) : client_(std::move(client)) {}
+  explicit Remote(net::HttpClient client) : client_(std::move(client)) {}
 
   /// `policy` is empty for an operation on a ticket. Throws server::Failure, or net::Interrupted.
   [[nodiscard]] Answer call(std::string_view operation, std::string_view policy, const Query& query,
@@ -52,10 +55,10 @@ class Remote {
   [[nodiscard]] std::string fetch(const std::string& target, std::string_view form) const;
 
  private:
-  [[nodiscard]] HttpReply post(const std::string& target, const HttpBody& body,
-                               const net::Patience& patience) const;
+  [[nodiscard]] net::HttpReply post(const std::string& target, const net::HttpBody& body,
+                                    const net::Patience& patience) const;
 
-  HttpClient client_;
+  net::HttpClient client_;
 };
 
 }  // namespace weir::shell

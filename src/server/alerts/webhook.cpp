@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "net/http_client.hpp"
 #include "server/log.hpp"
-#include "shell/http_client.hpp"
 
 namespace weir::server::alerts {
 namespace {
@@ -87,7 +87,7 @@ std::optional<Webhook::Miss> Webhook::try_once(const rules::Alerts::Webhook& rec
                                                const std::string& json) const {
   const detail::WebUrl& url = receiver.url;
   try {
-    const shell::HttpClient client({url.tls, {url.host, url.port}, {}}, receiver.token, receiver.ca_file);
+    const net::HttpClient client({url.tls, {url.host, url.port}, {}}, receiver.token, receiver.ca_file);
     const std::string target = url.target.starts_with('/') ? url.target : '/' + url.target;
     const unsigned status =
         client.post(target, {net::Steady::now() + time_to_answer, &interrupt_}, {"application/json", json}).status;

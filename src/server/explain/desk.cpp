@@ -13,7 +13,8 @@ void Desk::set_rules(std::shared_ptr<const Rules> rules) {
   rules_.swap(rules);
 }
 
-std::unique_ptr<http::Job> Desk::ask(Link& link, Question question) {
+std::unique_ptr<http::Job> Desk::ask(Link& link, std::string_view target, std::string_view body) {
+  Question question{std::string(target), std::string(body)};
   const std::lock_guard lock(mutex_);
   auto task = [asked = std::move(question), engine = engine_, rules = rules_](const std::stop_token& /*stop*/) {
     return http::Errands::Answer{http::Status::ok, http::json_type, answer(asked, *engine, *rules, Source::server)};

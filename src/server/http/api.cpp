@@ -5,7 +5,6 @@
 #include <string>
 #include <utility>
 
-#include "server/explain/desk.hpp"
 #include "server/http/acquire_job.hpp"
 #include "server/http/answers.hpp"
 #include "server/http/batch_job.hpp"
@@ -45,7 +44,7 @@ class CallJob final : public Job {
 class ApiSession final : public HttpSession {
  public:
   ApiSession(Link& link, const Token* token, Engine& engine, const LiveRoutes& routes, const envoy::Service* envoy,
-             explain::Desk* desk)
+             Explainer* desk)
       : HttpSession(link, token), engine_(&engine), envoy_(envoy), desk_(desk), unsent_(engine), routes_(routes) {}
 
   void on_sent() override { unsent_.mark_sent(); }
@@ -78,7 +77,7 @@ class ApiSession final : public HttpSession {
 
   void ask_desk(const Message& message) {
     if (!expect_post() || !take_turn()) return;
-    std::unique_ptr<Job> job = desk_->ask(link(), {std::string(message.target), std::string(message.body)});
+    std::unique_ptr<Job> job = desk_->ask(link(), message.target, message.body);
     if (!job) return reply_problem(Status::unavailable, "too many explanations are under way", retry_soon);
     defer(std::move(job), true);
   }
@@ -170,7 +169,7 @@ class ApiSession final : public HttpSession {
 
   Engine* engine_;
   const envoy::Service* envoy_;
-  explain::Desk* desk_;
+  Explainer* desk_;
   CallReader* scratch_ = &thread_scratch();
   UnsentTickets unsent_;
   UnsentTickets shadow_tickets_{*engine_, false};  ///< the only kind that forward-auth can be given
@@ -181,7 +180,7 @@ class ApiSession final : public HttpSession {
 }  // namespace
 
 SessionFactory api_sessions(Engine& engine, const LiveRoutes& routes, const Token* token,
-                            const envoy::Service* envoy, explain::Desk* desk) {
+                            const envoy::Service* envoy, Explainer* desk) {
   return [&engine, &routes, token, envoy, desk](Link& link) {
     return std::make_unique<ApiSession>(link, token, engine, routes, envoy, desk);
   };

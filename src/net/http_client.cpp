@@ -1,4 +1,4 @@
-#include "shell/http_client.hpp"
+#include "net/http_client.hpp"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -14,24 +14,20 @@
 #include <sstream>
 
 #include "net/socket.hpp"
-#include "text/web_url.hpp"
 #include "weir/error.hpp"
 
-namespace weir::shell {
+namespace weir::net {
 namespace {
 
 namespace http = boost::beast::http;
-using net::Broken;
-using net::Patience;
 
 constexpr std::size_t max_reply_bytes = 16 * 1024 * 1024;  // an explanation of large rules
-constexpr std::size_t npos = std::string_view::npos;
 
 /// Bytes to and from the server, through TLS or not.
 class Stream {
  public:
-  Stream(const net::Address& address, const net::TlsContext* tls, const Patience& patience)
-      : socket_(net::connect_socket(address, patience)) {
+  Stream(const Address& address, const TlsContext* tls, const Patience& patience)
+      : socket_(connect_socket(address, patience)) {
     // A wait can be silent for days, so only the kernel can tell that the server's machine has gone.
     const int on = 1;
     const int seconds = 10;
@@ -67,13 +63,13 @@ class Stream {
 
  private:
   static std::size_t moved(ssize_t result) {
-    if (result < 0 && errno != EAGAIN) net::throw_system_error(errno);
+    if (result < 0 && errno != EAGAIN) throw_system_error(errno);
     return std::max<ssize_t>(result, 0);
   }
 
-  net::Descriptor socket_;
+  Descriptor socket_;
   std::string unsent_;
-  std::optional<net::TlsSession> tls_;
+  std::optional<TlsSession> tls_;
 };
 
 HttpReply read_reply(Stream& stream, const Patience& patience) {
@@ -100,18 +96,11 @@ HttpReply read_reply(Stream& stream, const Patience& patience) {
 
 }  // namespace
 
-ServerUrl ServerUrl::parse(std::string_view text) {
-  if (text.find('@') != npos) throw BadRequest("--server takes no user or password; use --token-file");
-  const std::optional<detail::WebUrl> url = detail::WebUrl::parse(text);
-  if (!url || text.find('?') != npos) throw BadRequest("--server is not a URL such as http://127.0.0.1:7420");
-  return {url->tls, {url->host, url->port}, url->target.substr(0, url->target.find_last_not_of('/') + 1)};
-}
-
 HttpClient::HttpClient(ServerUrl url, std::string token, const std::string& ca_file)
     : url_(std::move(url)), token_(std::move(token)) {
   if (!url_.tls) return;
   try {
-    tls_.emplace(net::TlsFiles{ca_file});
+    tls_.emplace(TlsFiles{ca_file});
   } catch (const InvalidRule& error) {
     throw BadRequest(error.what());
   }
@@ -138,4 +127,4 @@ HttpReply HttpClient::post(const std::string& target, const Patience& patience, 
   return read_reply(stream, patience);
 }
 
-}  // namespace weir::shell
+}  // namespace weir::net

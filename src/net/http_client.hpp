@@ -8,14 +8,11 @@
 #include "net/tls.hpp"
 #include "net/waiting.hpp"
 
-namespace weir::shell {
+namespace weir::net {
 
 struct ServerUrl {
-  /// `http[s]://HOST[:PORT][/PREFIX]` or `HOST:PORT`. Throws BadRequest, with no part of `text` in its message.
-  static ServerUrl parse(std::string_view text);
-
   bool tls = false;
-  net::Address address;
+  Address address;
   std::string prefix;  ///< has no slash at its end
 };
 
@@ -35,8 +32,8 @@ class HttpClient {
   /// Throws BadRequest if `ca_file` cannot be used.
   HttpClient(ServerUrl url, std::string token, const std::string& ca_file);
 
-  /// Throws net::Broken or net::Interrupted.
-  [[nodiscard]] HttpReply post(const std::string& target, const net::Patience& patience,
+  /// Throws Broken or Interrupted.
+  [[nodiscard]] HttpReply post(const std::string& target, const Patience& patience,
                                const HttpBody& body = {}) const;
   [[nodiscard]] std::string address() const { return url_.address.text(); }
 
@@ -45,7 +42,7 @@ class HttpClient {
 
   ServerUrl url_;
   std::string token_;
-  std::optional<net::TlsContext> tls_;
+  std::optional<TlsContext> tls_;
 };
 
-}  // namespace weir::shell
+}  // namespace weir::net
