@@ -8,6 +8,7 @@
 
 #include "replay/printable.hpp"
 #include "replay/simulation.hpp"
+#include "replay/stray_filter.hpp"
 #include "replay/traffic.hpp"
 #include "wire/answer.hpp"
 
@@ -182,7 +183,9 @@ void tell_of_reading(Summary& summary, const Recording& recording, std::int64_t 
 Feed feed_from(Recording& recording) {
   return [&recording](const TimeOrder::Sink& sink) {
     TimeOrder order(sink);
-    for (Event event; recording.next(event);) order.add(event);
+    StrayFilter filter(order);
+    for (Event event; recording.next(event);) filter.add(event);
+    filter.finish();
     order.finish();
     return order.late();
   };

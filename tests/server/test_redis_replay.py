@@ -45,7 +45,7 @@ class Replay(RedisTest):
     def start_and_stall(self):
         """It is left waiting for input, with keys in Redis."""
         process = self.start("-", "--store", self.store)
-        process.stdin.write("".join(json.dumps({"at": at, "attrs": {"user": 1}}) + "\n" for at in (0, 1000)))
+        process.stdin.write("".join(json.dumps({"at": at, "attrs": {"user": 1}}) + "\n" for at in (0, 250, 500)))
         process.stdin.flush()
         until(lambda: self.redis("DBSIZE") >= 3)
         return process

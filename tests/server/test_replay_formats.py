@@ -94,6 +94,22 @@ class Formats(ReplayTest):
         for cause in "4: a quote", "6: it has 3 fields", '7: attribute "ip" is missing':
             self.assertIn("stdin:" + cause, self.said)
 
+    def test_lines_far_ahead_of_their_neighbours_are_skipped_and_make_no_others_late(self):
+        lines = log_of(VISITS).splitlines(keepends=True)
+        expected = self.summary("".join(lines))
+        for place, strays in (0, [86400]), (150, [1000]), (150, [10 ** 8] * 40), (270, [5000, 10 ** 8, 90000]):
+            with self.subTest(place=place, strays=strays):
+                summary = self.summary("".join([*lines[:place], *map(log_line, strays), *lines[place:]]))
+                self.assertEqual(summary, expected | {"skipped": len(strays)})
+                self.assertIn(f"stdin:{place + 1}: its time is more than 5 minutes ahead", self.said)
+
+    def test_a_gap_in_the_traffic_is_no_stray(self):
+        for seconds, late in [(range(0, 300_000, 1000), 0), ([0, 1000, *[1] * 19], 19),
+                              ([0, 1000, *[1] * 40, *range(1000, 1100)], 40), ([5000, 10_000, *[0] * 50], 50)]:
+            with self.subTest(seconds=seconds):
+                summary = self.summary("".join(map(log_line, [seconds[0]] * 101 + list(seconds))))
+                self.assertEqual((summary["skipped"], summary["late"]), (late, late))
+
     def test_what_cannot_serve_at_all_is_an_error_that_names_the_cause(self):
         cases = {"when,ip\n1,a\n": '"time", "timestamp" or "at"', "time,user\n1,a\n": '"ip" is missing',
                  "time,ip,ip\n1,a,b\n": "two columns", "time,ip\n01/02/2027 10:00,a\n": "--date-order",
