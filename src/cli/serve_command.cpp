@@ -2,13 +2,13 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <cstdlib>
 #include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "cli/empty_values.hpp"
 #include "server/serve.hpp"
 #include "text/units.hpp"
 #include "weir/error.hpp"
@@ -35,7 +35,6 @@ Number above_zero(Number number) {
 }
 
 std::string text(const std::string& given) {
-  // An unset shell variable should not quietly mean no token, or another state file.
   if (given.empty()) throw BadRequest("it is empty");
   return given;
 }
@@ -119,16 +118,8 @@ class Flags {
 
 }  // namespace
 
-void refuse_empty_variables(const CLI::App& command) {
-  for (const CLI::Option* option : command.get_options()) {
-    const char* value = std::getenv(option->get_envname().c_str());
-    if (value != nullptr && *value == '\0' && option->empty())
-      throw CLI::ValidationError(option->get_envname(), "it is empty");
-  }
-}
-
 void add_serve_command(CLI::App& app, int& exit_code) {
-  CLI::App* command = app.add_subcommand("serve", "Decide requests over HTTP");
+  CLI::App* command = app.add_subcommand("serve", "Run the server");
   const auto options = std::make_shared<server::ServeOptions>();
   command->callback([options, command, &exit_code] {
     refuse_empty_variables(*command);
