@@ -45,6 +45,10 @@ elseif(PROJECT_IS_TOP_LEVEL AND WEIR_BUILD_SERVER)
   add_subdirectory(examples EXCLUDE_FROM_ALL)
 endif()
 
+if(WEIR_TEST_PACKAGE AND WEIR_BUILD_TESTS)
+  add_subdirectory(tests/package)
+endif()
+
 if(WEIR_BUILD_BENCH)
   add_subdirectory(bench)
 endif()

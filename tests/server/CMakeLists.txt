@@ -16,7 +16,7 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     redis_sharing.Sharing redis_sharing.Slots redis_outages.Dead redis_outages.Stalled redis_outages.Alive
     redis_failovers.BehindSentinels redis_failovers.OnCluster redis_failovers.Slots envoy_redis.Imported)
   list(APPEND topics dashboard gateway_page)
-  list(APPEND topics metrics.Prometheus docs)
+  list(APPEND topics metrics.Prometheus)
 endif()
 
 foreach(topic IN LISTS topics)

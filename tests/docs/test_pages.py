@@ -6,13 +6,10 @@ import subprocess
 import sys
 import textwrap
 import unittest
-from pathlib import Path
 
 from harness import PATIENCE, WEIR, ServerTest
+from manual import FENCE, PAGES, ROOT, blocks
 
-ROOT = Path(__file__).resolve().parents[2]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md")])
-FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 SPAN = re.compile(r"`([^`]+)`")
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
 
@@ -28,10 +25,6 @@ AROUND_LIMITS = "policies:\n p:\n  limits:\n   "
 NOT_RULES = {"http_filters", "rule_files"}
 # These also name the flags of compilers, benchmarks and package tools.
 ABOUT_OTHER_TOOLS = {"architecture.md", "install.md", "performance.md"}
-
-
-def blocks(page, *languages):
-    return [text for language, text in FENCE.findall(page.read_text("utf-8")) if language in languages]
 
 
 def prose(page):
