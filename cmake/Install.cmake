@@ -33,7 +33,7 @@ if(NOT TARGET weir)
 endif()
 
 install(TARGETS weir COMPONENT program)
-install(FILES README.md CHANGELOG.md LICENSE TYPE DOC COMPONENT program)
+install(FILES README.md README.zh-CN.md CHANGELOG.md LICENSE TYPE DOC COMPONENT program)
 install(DIRECTORY docs examples TYPE DOC COMPONENT program
   PATTERN __pycache__ EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
 install(DIRECTORY packaging/monitoring DESTINATION ${CMAKE_INSTALL_DOCDIR}/packaging COMPONENT program)
