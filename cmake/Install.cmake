@@ -46,7 +46,9 @@ endif()
 # What follows the name goes to install().
 function(install_completions shell folder name)
   set(script ${PROJECT_BINARY_DIR}/completions.${shell})
-  install(CODE "execute_process(COMMAND [[$<TARGET_FILE:weir>]] completions ${shell} OUTPUT_FILE [[${script}]]
+  # After `sudo cmake --install` the old one is root's, and can be removed but not overwritten.
+  install(CODE "file(REMOVE [[${script}]])
+                execute_process(COMMAND [[$<TARGET_FILE:weir>]] completions ${shell} OUTPUT_FILE [[${script}]]
                                 COMMAND_ERROR_IS_FATAL ANY)" ${ARGN})
   install(FILES ${script} DESTINATION ${CMAKE_INSTALL_DATADIR}/${folder} RENAME ${name} ${ARGN})
 endfunction()

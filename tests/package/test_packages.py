@@ -113,6 +113,7 @@ class Packages(ServerTest):
         self.assertEqual(self.admitted(server, 6, "/v1/acquire/login?user=42"), 5)
 
         installed = self.folder / "installed"
+        (BUILD / "install_manifest.txt").unlink(missing_ok=True)  # `sudo cmake --install` leaves it to root
         run("cmake", "--install", BUILD, "--prefix", installed / "prefix")
         self.assertEqual(os.listdir(installed), ["prefix"])
         files = [file.relative_to(installed / "prefix") for file in installed.glob("prefix/**/*")]
