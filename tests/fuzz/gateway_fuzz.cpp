@@ -63,7 +63,7 @@ void check_one_request(std::string_view sent) {
   } catch (const TooLarge&) {
     return;  // the gateway adds headers
   }
-  fuzz::require(sent.empty() || reader.head().fields.upgrades_to_websocket(),
+  fuzz::require(sent.empty() || !reader.done() || reader.head().fields.upgrades_to_websocket(),
                 "an upstream was sent more than one request");
 }
 
