@@ -5,10 +5,13 @@ RULES ?= examples/rules.yaml
 PRESET ?= release
 # Where `make bench` keeps folly, the peer that it measures against.
 FOLLY ?= $(CURDIR)/build/folly
-# How long `make fuzz` runs each target.
-SECONDS ?= 60
+# How long `make fuzz` runs each target, and how long `make soak` runs.
+fuzz: SECONDS ?= 60
+soak: SECONDS ?= 1800
+# What orders the soak's faults and load.
+SEED ?= 1
 
-.PHONY: build run package test fuzz bench lint format clean
+.PHONY: build run package test fuzz soak bench lint format clean
 .NOTPARALLEL:
 
 # Someone who only wants the binary needs no test packages.
@@ -41,6 +44,13 @@ fuzz:
 	cmake --preset fuzz
 	cmake --build --preset fuzz
 	scripts/fuzz $(SECONDS)
+
+soak:
+	@scripts/install-packages build test
+	cmake --preset release
+	cmake --build --preset release --target weir soak_client
+	WEIR=build/release/weir SOAK_CLIENT=build/release/tests/soak/soak_client PYTHONPATH=tests/server \
+	  /usr/bin/python3 -B tests/soak/soak.py --seconds $(SECONDS) --seed $(SEED) --folder build/soak
 
 bench: build | $(FOLLY)/include/folly
 	@scripts/install-packages bench

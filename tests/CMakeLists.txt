@@ -9,6 +9,7 @@ if(WEIR_BUILD_SERVER)
   add_subdirectory(examples)
   add_subdirectory(redis)
   add_subdirectory(server)
+  add_subdirectory(soak)
 endif()
 
 if(NOT weir_threads_only)
