@@ -61,6 +61,7 @@ add_library(weir_core STATIC
   system/small_heap.cpp
   system/system_time.cpp
   system/timeline.cpp
+  text/glob_index.cpp
   text/patterns.cpp
   text/units.cpp
   text/web_url.cpp

@@ -10,9 +10,11 @@ const Node* child_for(const Node& parent, const Entry& entry) {
   thread_local std::string joined;
   joined.assign(entry.key).append(1, '_').append(entry.value);
   if (const auto exact = parent.children.find(joined); exact != parent.children.end()) return exact->second.get();
-  for (const Node* wildcard : parent.wildcards) {
-    if (detail::glob_matches(wildcard->text, joined, detail::Wildcards::star_only)) return wildcard;
-  }
+  const auto matches = [&](std::size_t place) {
+    return detail::glob_matches(parent.wildcards[place]->text, joined, detail::Wildcards::star_only);
+  };
+  const auto text_of = [](int /*field*/) { return std::string_view(joined); };
+  if (const auto wild = parent.wildcard_index.first(text_of, matches)) return parent.wildcards[*wild];
   const auto any_value = parent.children.find(entry.key);
   return any_value == parent.children.end() ? nullptr : any_value->second.get();
 }
@@ -21,6 +23,13 @@ const Node* child_for(const Node& parent, const Entry& entry) {
 
 void append_key_part(std::string& key, std::string_view part) {
   key.append(std::to_string(part.size())).append(1, ':').append(part);
+}
+
+void Node::index_wildcards() {
+  std::vector<detail::GlobIndex::Entry> entries;
+  entries.reserve(wildcards.size());
+  for (const Node* wildcard : wildcards) entries.push_back({entries.size(), {{0, wildcard->text}}});
+  wildcard_index = detail::GlobIndex(entries);
 }
 
 const Rule* Node::match(std::span<const Entry> entries, std::string& key) const {

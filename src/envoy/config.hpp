@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "envoy/messages.hpp"
+#include "text/glob_index.hpp"
 
 namespace weir::envoy {
 
@@ -42,7 +43,10 @@ struct Node {
 
   ByName<std::unique_ptr<Node>> children;
   std::vector<const Node*> wildcards;  ///< those children that have one, in the file's order
+  detail::GlobIndex wildcard_index;
 
+  /// Call it once the children are all there.
+  void index_wildcards();
   /// The rule for a descriptor, if there is one. It appends to `key` what names the descriptor's count.
   const Rule* match(std::span<const Entry> entries, std::string& key) const;
 };

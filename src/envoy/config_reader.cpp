@@ -145,6 +145,7 @@ class Reader {
 
   void read_children(const Field& map, Node& parent, const std::string& path) {
     for (const Field& item : maps_in(map, "descriptors")) read_node(item, parent, path);
+    parent.index_wildcards();
   }
 
   void read_node(const Field& item, Node& parent, const std::string& parent_path) {

@@ -18,6 +18,7 @@ bool has_any(std::string_view text, std::string_view letters) {
 }
 
 bool fits(std::string_view glob, std::string_view segment) {
+  if (glob == "*") return true;
   return glob.find('*') != std::string_view::npos ? detail::glob_matches(glob, lower_case(segment))
                                                   : detail::same_word(glob, segment);
 }
@@ -86,6 +87,14 @@ std::string_view PathPattern::segment(std::string_view name, const Path& path) c
   const auto part = std::ranges::find(parts_, name, &Part::name);
   if (part == parts_.end()) return {};
   return path.segments()[place_of(part - parts_.begin(), path)];
+}
+
+std::vector<detail::GlobIndex::Clue> PathPattern::clues() const {
+  std::vector<detail::GlobIndex::Clue> clues;
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    clues.push_back({static_cast<int>(i) - (i < gap_ ? 0 : static_cast<int>(parts_.size())), parts_[i].glob});
+  }
+  return clues;
 }
 
 }  // namespace weir::routes

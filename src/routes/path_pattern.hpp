@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "routes/path.hpp"
+#include "text/glob_index.hpp"
 
 namespace weir::routes {
 
@@ -20,6 +21,8 @@ class PathPattern {
   [[nodiscard]] std::vector<std::string_view> names() const;
   /// What stands for `{name}` in a path that matches. Empty if it has no such name.
   [[nodiscard]] std::string_view segment(std::string_view name, const Path& path) const;
+  /// What each segment of a path must match. A field is a segment's place, counted from the end if it is negative.
+  [[nodiscard]] std::vector<detail::GlobIndex::Clue> clues() const;
 
  private:
   struct Part {

@@ -1,7 +1,6 @@
 #include "routes/router.hpp"
 
 #include <algorithm>
-#include <span>
 
 #include "routes/text.hpp"
 #include "text/patterns.hpp"
@@ -28,19 +27,20 @@ bool reads_path(const Route& route) {
 /// A visit in normal form.
 class Reader {
  public:
-  explicit Reader(const Visit& visit)
-      : visit_(&visit),
+  Reader(const Router& router, const Visit& visit)
+      : router_(&router),
+        visit_(&visit),
         uri_(visit.target),
         method_(upper_case(visit.method)),
         host_(normal_host(visit.host)),
         path_(Path::decoded_first(uri_.path)) {}
 
   /// Some applications leave `..` as it is, so it cannot lead out of every limit.
-  const Route* choose(std::span<const Route> routes) {
-    const Route* resolved = choose_resolved(routes);
+  const Route* choose() {
+    const Route* resolved = choose_resolved();
     if (limits(resolved) || !path_.climbed()) return resolved;
     path_ = Path::unresolved(uri_.path);
-    return first_match(routes, path_);
+    return first_match(path_);
   }
 
   [[nodiscard]] std::string value(const Route& route, const Source& source) const {
@@ -68,12 +68,12 @@ class Reader {
 
  private:
   /// Servers differ on whether an escaped slash parts segments, so neither reading may slip past a route.
-  const Route* choose_resolved(std::span<const Route> routes) {
-    const Route* usual = first_match(routes, path_);
+  const Route* choose_resolved() {
+    const Route* usual = first_match(path_);
     if (!has_escapes(uri_.path)) return usual;
     Path other_path = Path::split_first(uri_.path);
     if (other_path.segments() == path_.segments()) return usual;
-    const Route* other = first_match(routes, other_path);
+    const Route* other = first_match(other_path);
     const bool climbed = path_.climbed() || other_path.climbed();
     if (other == nullptr || (climbed && !limits(other))) return usual;
     if (other == usual && !(climbed && reads_path(*usual))) return usual;
@@ -89,17 +89,24 @@ class Reader {
     return other;
   }
 
-  [[nodiscard]] const Route* first_match(std::span<const Route> routes, const Path& path) const {
+  [[nodiscard]] bool matches(const Route& route, const Path& path) const {
     const auto is_method = [&](const std::string& name) { return name == method(); };
     const auto is_host = [&](const std::string& glob) { return detail::glob_matches(glob, host()); };
-    for (const Route& route : routes) {
-      if (pattern_for(route, path) != nullptr &&
-          (route.methods.empty() || std::ranges::any_of(route.methods, is_method)) &&
-          (route.hosts.empty() || std::ranges::any_of(route.hosts, is_host))) {
-        return &route;
-      }
+    return pattern_for(route, path) != nullptr &&
+           (route.methods.empty() || std::ranges::any_of(route.methods, is_method)) &&
+           (route.hosts.empty() || std::ranges::any_of(route.hosts, is_host));
+  }
+
+  [[nodiscard]] const Route* first_match(const Path& path) const {
+    const std::vector<Route>& routes = router_->routes;
+    const RouteIndex& index = router_->index;
+    // A part that is not known is an error only if a route asks for it before one matches.
+    if ((method_.empty() && index.needs_method()) || (host_.empty() && index.needs_host())) {
+      const auto found = std::ranges::find_if(routes, [&](const Route& route) { return matches(route, path); });
+      return found == routes.end() ? nullptr : &*found;
     }
-    return nullptr;
+    const auto found = index.first(path, host_, [&](std::size_t place) { return matches(routes[place], path); });
+    return found ? &routes[*found] : nullptr;
   }
 
   [[nodiscard]] const std::string& method() const {
@@ -107,6 +114,7 @@ class Reader {
   }
   [[nodiscard]] const std::string& host() const { return host_.empty() ? throw UnknownPart(Kind::host) : host_; }
 
+  const Router* router_;
   const Visit* visit_;
   Uri uri_;
   std::string method_;
@@ -141,8 +149,8 @@ std::optional<Routed> Router::route(const Visit& visit) const {
 }
 
 std::optional<Routed> Router::find(const Visit& visit) const {
-  Reader reader(visit);
-  const Route* route = reader.choose(routes);
+  Reader reader(*this, visit);
+  const Route* route = reader.choose();
   if (route == nullptr) return std::nullopt;
   Routed routed{route, {}, priority_of(*route, reader)};
   routed.values.reserve(route->attrs.size());

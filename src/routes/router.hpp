@@ -7,11 +7,13 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "routes/client.hpp"
 #include "routes/forwarding.hpp"
 #include "routes/path_pattern.hpp"
+#include "routes/route_index.hpp"
 #include "routes/source.hpp"
 #include "weir/error.hpp"
 #include "weir/request.hpp"
@@ -83,14 +85,18 @@ struct Routed {
 };
 
 struct Router {
+  explicit Router(std::vector<Route> in_order = {}, std::optional<TrustedProxies> trusted = {})
+      : routes(std::move(in_order)), trusted_proxies(std::move(trusted)) {}
+
   /// By the first route that matches; nothing if none does, or if it has no policy. Throws UnknownPart, and
   /// BadRequest for a visit that the application could read in two ways.
   [[nodiscard]] std::optional<Routed> route(const Visit& visit) const;
   /// The same, but also for a route with no policy.
   [[nodiscard]] std::optional<Routed> find(const Visit& visit) const;
 
-  std::vector<Route> routes;
-  std::optional<TrustedProxies> trusted_proxies;  ///< nothing if the rules do not say
+  const std::vector<Route> routes;
+  const std::optional<TrustedProxies> trusted_proxies;  ///< nothing if the rules do not say
+  const RouteIndex index{routes};
 };
 
 }  // namespace weir::routes

@@ -177,10 +177,11 @@ Route read_route(const Field& field, const Policies& policies, const std::filesy
 }  // namespace
 
 void read_routes(const Field& file, std::string_view origin, Rules& rules) {
-  const auto router = std::make_shared<routes::Router>();
+  std::optional<routes::TrustedProxies> trusted;
+  std::vector<Route> all;
   if (const auto proxies = file.find("trusted_proxies")) {
-    routes::TrustedProxies& trusted = router->trusted_proxies.emplace();
-    for (const Field& item : proxies->items()) item.blame([&] { trusted.add(item.text()); });
+    trusted.emplace();
+    for (const Field& item : proxies->items()) item.blame([&] { trusted->add(item.text()); });
   }
   if (const auto list = file.find("routes")) {
     if (!list->is(Value::Kind::list)) list->fail("\"routes\" takes a list, each route beginning with a dash");
@@ -188,10 +189,10 @@ void read_routes(const Field& file, std::string_view origin, Rules& rules) {
     for (const Policy& policy : rules.policies) policies.emplace(policy.name, &policy);
     const std::filesystem::path folder = std::filesystem::path(origin).parent_path();
     for (const Field& item : list->items()) {
-      router->routes.emplace_back(read_route(item, policies, folder)).origin = place(origin, item.line());
+      all.emplace_back(read_route(item, policies, folder)).origin = place(origin, item.line());
     }
   }
-  rules.router = router;
+  rules.router = std::make_shared<routes::Router>(std::move(all), std::move(trusted));
 }
 
 }  // namespace weir::rules

@@ -1,9 +1,13 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <random>
 #include <string>
 #include <vector>
 
 #include "routes/router.hpp"
+#include "routes/text.hpp"
+#include "text/patterns.hpp"
 #include "weir/rules.hpp"
 
 namespace weir::routes {
@@ -55,6 +59,48 @@ TEST(Routes, EverySpellingOfAPathIsOneRoute) {
   expect_targets(
       "- {path: /login, policy: a}",
       {{"/LOGIN", "a"}, {"/logins", "-"}, {"/login/x", "-"}, {"/x?/login", "-"}, {"/%", "-"}, {"*", "-"}});
+}
+
+TEST(Routes, AmongManyTheFirstThatMatchesWins) {
+  std::mt19937 dice(7);
+  const auto any_of = [&](std::vector<std::string> words) { return words[dice() % words.size()]; };
+  const std::string long_word(70, 'w');
+  const auto pattern = [&] {
+    const auto part = [&] {
+      return any_of({"/a", "/b", "/ab", "/a*", "/*b", "/a*b", "/*", "/" + long_word + "x"});
+    };
+    return part() + any_of({"", "", part(), "/**", "/**" + part(), part() + part()});
+  };
+  for (int round = 0; round < 20; ++round) {
+    std::vector<Route> routes(40);
+    for (Route& route : routes) {
+      for (auto count = 1 + (dice() % 3 * (dice() % 3)); count > 0; --count) route.paths.emplace_back(pattern());
+      for (auto count = dice() % 7; count > 0; --count) {
+        route.hosts.push_back(any_of({"a.com", "b.com", "*.a.com", "www.*", "?.org", "c.net", "d.net", "e.net"}));
+      }
+      if (dice() % 2 == 0) route.methods.emplace_back("POST");
+    }
+    const Router router(routes);
+    for (int i = 0; i < 100; ++i) {
+      std::string path;
+      for (auto count = dice() % 4; count > 0; --count) {
+        path += any_of({"/a", "/B", "/Ab", "/axb", "/c", "/" + long_word + "x", "/" + long_word + "y"});
+      }
+      const std::string host = any_of({"a.com", "B.com:80", "www.a.com", "x.org", "other"});
+      const Visit visit{i % 2 == 0 ? "GET" : "POST", host, path, {}, {}};
+      const auto expected = std::ranges::find_if(routes, [&](const Route& route) {
+        const auto fits_path = [&](const PathPattern& each) { return each.matches(Path::decoded_first(path)); };
+        const auto fits_host = [&](const std::string& glob) {
+          return detail::glob_matches(glob, normal_host(host));
+        };
+        return std::ranges::any_of(route.paths, fits_path) && (route.methods.empty() || visit.method == "POST") &&
+               (route.hosts.empty() || std::ranges::any_of(route.hosts, fits_host));
+      });
+      const auto found = router.find(visit);
+      ASSERT_EQ(found ? found->route - router.routes.data() : std::ssize(routes), expected - routes.begin())
+          << host << path;
+    }
+  }
 }
 
 TEST(Routes, Patterns) {
