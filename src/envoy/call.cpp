@@ -37,10 +37,6 @@ void add_attributes(const Descriptor& descriptor, const PolicyOutline& policy, A
 Call::Call(const Service& service, Scheduler& scheduler, std::function<void()> on_change)
     : service_(&service), scheduler_(&scheduler), on_change_(std::move(on_change)) {}
 
-Call::~Call() {
-  if (stage_ == Stage::delayed) cancel_delay_();
-}
-
 template <class Value>
 void Call::await(Later<Value>& slot, Later<Value> later, void (Call::*next)(Value)) {
   if (Value* value = later.immediate()) return (this->*next)(std::move(*value));
@@ -138,12 +134,9 @@ void Call::take_permit(Permit permit) {
   }
   if (!permit.allowed() || permit.delay() <= Duration::zero()) return;
   stage_ = Stage::delayed;
-  in_delay_ = std::make_shared<Call*>(this);
-  cancel_delay_ = scheduler_->after(permit.delay(), [alive = std::weak_ptr(in_delay_)] {
-    if (const auto call = alive.lock()) {
-      (*call)->stage_ = Stage::done;
-      (*call)->on_change_();
-    }
+  delay_.set(*scheduler_, permit.delay(), [this] {
+    stage_ = Stage::done;
+    on_change_();
   });
 }
 

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "engine/owned_request.hpp"
+#include "engine/timer.hpp"
 #include "envoy/descriptors.hpp"
 #include "envoy/service.hpp"
 
@@ -31,7 +32,6 @@ class Call {
   Call(const Service& service, Scheduler& scheduler, std::function<void()> on_change);
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
-  ~Call();
 
   /// A leaky bucket refuses what it would delay by more than `max_delay`. Throws weir::Error.
   void start(const Query& query, Duration max_delay);
@@ -66,8 +66,7 @@ class Call {
   std::unique_ptr<detail::OwnedRequest> usage_;  ///< to record even if it is refused
   Later<Permit> permit_;
   Later<Decision> decision_;
-  Scheduler::Task cancel_delay_;
-  std::shared_ptr<Call*> in_delay_;
+  detail::Timer delay_;
 };
 
 }  // namespace weir::envoy

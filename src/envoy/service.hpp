@@ -1,14 +1,12 @@
 #pragma once
 
-#include <atomic>
-#include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "envoy/config.hpp"
+#include "system/published.hpp"
 #include "weir/engine.hpp"
 
 namespace weir::envoy {
@@ -40,7 +38,7 @@ class Service {
     publish(std::move(domains));
   }
 
-  void publish(Domains domains);
+  void publish(Domains domains) { domains_.publish(std::make_shared<Domains>(std::move(domains))); }
   /// The result lasts until this thread asks again.
   [[nodiscard]] const Domains& domains() const;
   [[nodiscard]] Engine& engine() const { return *engine_; }
@@ -51,9 +49,7 @@ class Service {
  private:
   Engine* engine_;
   std::function<void(std::string_view)> warn_;
-  mutable std::mutex mutex_;
-  Domains domains_;
-  std::atomic<std::uint64_t> edition_ = 0;
+  detail::Published<Domains> domains_;
 };
 
 }  // namespace weir::envoy

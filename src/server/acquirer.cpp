@@ -19,10 +19,7 @@ Acquirer::Acquirer(Link& link, UnsentTickets& unsent, Engine& engine, const Requ
   if (!first_try_.when_ready(link.scheduler(), answered)) take_first_try();
 }
 
-Acquirer::~Acquirer() {
-  if (cancel_delay_) (*cancel_delay_)();
-  permit_.cancel();
-}
+Acquirer::~Acquirer() { permit_.cancel(); }
 
 void Acquirer::take_first_try() {
   stage_ = Stage::done;
@@ -46,10 +43,7 @@ void Acquirer::queue() {
 }
 
 void Acquirer::sit_out(Duration delay) {
-  cancel_delay_ = std::make_shared<Scheduler::Task>([] {});
-  *cancel_delay_ = link_->scheduler().after(delay, [this, alive = std::weak_ptr(cancel_delay_)] {
-    if (!alive.expired()) finish();
-  });
+  delay_.set(link_->scheduler(), delay, [this] { finish(); });
   stage_ = Stage::waiting;
 }
 

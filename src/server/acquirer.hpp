@@ -1,9 +1,9 @@
 #pragma once
 
 #include <exception>
-#include <memory>
 #include <optional>
 
+#include "engine/timer.hpp"
 #include "server/job.hpp"
 #include "server/session.hpp"
 #include "server/unsent_tickets.hpp"
@@ -52,7 +52,7 @@ class Acquirer {
   Later<Permit> first_try_;
   std::optional<Acquisition> second_try_;
   Pending pending_;
-  std::shared_ptr<Scheduler::Task> cancel_delay_;  ///< its timer watches it, since a cancelled one may still run
+  detail::Timer delay_;
 };
 
 }  // namespace weir::server

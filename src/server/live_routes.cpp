@@ -6,21 +6,8 @@
 
 namespace weir::server {
 
-const routes::Router& LiveRoutes::Reader::current() {
-  if (version_ != live_->version_) {
-    const std::lock_guard lock(live_->mutex_);
-    router_ = live_->router_;
-    version_ = live_->version_;
-  }
-  return *router_;
-}
-
 void LiveRoutes::replace(const Rules& rules) {
-  {
-    const std::lock_guard lock(mutex_);
-    router_ = rules.router ? rules.router : std::make_shared<routes::Router>();
-    ++version_;
-  }
+  router_.publish(rules.router ? rules.router : std::make_shared<routes::Router>());
   for (const std::string& warning : route_warnings(rules)) log::warn(warning);
 }
 
@@ -37,8 +24,7 @@ std::vector<std::string> route_warnings(const Rules& rules) {
 std::string needs_release_message(const std::string& policy) {
   return "forward-auth cannot use the policy " + detail::quote(policy) +
          ": its concurrency limit or breaker needs a release, and a proxy never says when a request ends. Give the "
-         "route "
-         "an upstream and use --gateway, or acquire and release in the application";
+         "route an upstream and use --gateway, or acquire and release in the application";
 }
 
 }  // namespace weir::server

@@ -1,12 +1,9 @@
 #pragma once
 
-#include <atomic>
-#include <cstdint>
-#include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
+#include "system/published.hpp"
 #include "weir/rules.hpp"
 
 namespace weir::server {
@@ -14,17 +11,16 @@ namespace weir::server {
 /// The routes of the rules in force. Thread-safe.
 class LiveRoutes {
  public:
-  /// One thread's hold on the routes, which takes the lock only after a reload.
+  /// One thread's hold on the routes.
   class Reader {
    public:
     explicit Reader(const LiveRoutes& live) : live_(&live) {}
     /// It lasts until the next call.
-    const routes::Router& current();
+    const routes::Router& current() { return hold_.latest(live_->router_); }
 
    private:
     const LiveRoutes* live_;
-    std::shared_ptr<const routes::Router> router_;
-    std::uint64_t version_ = 0;
+    detail::Published<routes::Router>::Hold hold_;
   };
 
   explicit LiveRoutes(const Rules& rules) { replace(rules); }
@@ -32,9 +28,7 @@ class LiveRoutes {
   void replace(const Rules& rules);
 
  private:
-  mutable std::mutex mutex_;
-  std::shared_ptr<const routes::Router> router_;
-  std::atomic<std::uint64_t> version_ = 0;
+  detail::Published<routes::Router> router_;
 };
 
 /// A line for each route that is valid and that neither forward-auth nor the gateway can serve.

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <utility>
 
+#include "engine/timer.hpp"
 #include "server/grpc/budgets.hpp"
 #include "weir/wait.hpp"
 
@@ -13,19 +13,13 @@ namespace weir::server::grpc {
 class Alarm {
  public:
   Alarm(Scheduler& scheduler, std::function<void()> ring) : scheduler_(&scheduler), ring_(std::move(ring)) {}
-  Alarm(const Alarm&) = delete;
-  Alarm& operator=(const Alarm&) = delete;
-  ~Alarm() { cancel_(); }
 
   void ring_by(Instant time, Instant now) {
     if (time >= set_for_) return;
     set_for_ = time;
-    cancel_();
-    cancel_ = scheduler_->after(std::chrono::ceil<Duration>(time - now), [alive = std::weak_ptr(self_)] {
-      if (const auto alarm = alive.lock()) {
-        (*alarm)->set_for_ = Instant::max();
-        (*alarm)->ring_();
-      }
+    timer_.set(*scheduler_, std::chrono::ceil<Duration>(time - now), [this] {
+      set_for_ = Instant::max();
+      ring_();
     });
   }
 
@@ -33,8 +27,7 @@ class Alarm {
   Scheduler* scheduler_;
   std::function<void()> ring_;
   Instant set_for_ = Instant::max();
-  Scheduler::Task cancel_ = [] {};
-  std::shared_ptr<Alarm*> self_ = std::make_shared<Alarm*>(this);  ///< a cancelled timer may still run
+  detail::Timer timer_;
 };
 
 }  // namespace weir::server::grpc
