@@ -3,14 +3,15 @@
 #include <openssl/crypto.h>
 #include <sysexits.h>
 
-#include <algorithm>
 #include <array>
 #include <boost/algorithm/hex.hpp>
 #include <fstream>
 #include <iomanip>
 
 #include "engine/hasher.hpp"
+#include "routes/text.hpp"
 #include "server/failure.hpp"
+#include "text/units.hpp"
 #include "text/words.hpp"
 
 namespace weir::server {
@@ -30,8 +31,7 @@ Token::Token(const std::filesystem::path& file) {
   if (!in.is_open() || in.bad()) fail(last_system_error());
   if (secret_.starts_with(byte_order_mark)) secret_.erase(0, byte_order_mark.size());
   if (secret_.empty()) fail("it is empty");
-  const bool printable = std::ranges::all_of(secret_, [](char letter) { return letter > ' ' && letter <= '~'; });
-  if (char more = 0; !printable || in >> more) {
+  if (char more = 0; !routes::is_visible(secret_) || in >> more) {
     fail("it must hold one word of printable ASCII, at most " + std::to_string(longest_token) + " bytes long");
   }
 }
@@ -46,6 +46,12 @@ Token Token::random() {
 
 bool Token::matches(std::string_view guess) const {
   return guess.size() == secret_.size() && CRYPTO_memcmp(guess.data(), secret_.data(), secret_.size()) == 0;
+}
+
+std::optional<std::string_view> bearer_token(std::string_view authorization) {
+  constexpr std::string_view scheme = "Bearer ";
+  if (!detail::same_word(authorization.substr(0, scheme.size()), scheme)) return std::nullopt;
+  return routes::trimmed(authorization.substr(scheme.size()));
 }
 
 }  // namespace weir::server

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -23,5 +24,8 @@ class Token {
 
   std::string secret_;
 };
+
+/// What an Authorization header presents, unless it has another scheme.
+std::optional<std::string_view> bearer_token(std::string_view authorization);
 
 }  // namespace weir::server

@@ -1,10 +1,9 @@
 #include "wire/answer.hpp"
 
 #include <algorithm>
-#include <array>
 #include <boost/locale/utf.hpp>
-#include <charconv>
-#include <chrono>
+
+#include "wire/pen.hpp"
 
 namespace weir::wire {
 namespace {
@@ -33,9 +32,9 @@ std::size_t append_special(std::string& out, std::string_view text) {
   return next - text.begin();
 }
 
-void append_milliseconds(std::string& out, std::string_view key, Duration length) {
-  out += key;
-  append_number(out, std::chrono::ceil<std::chrono::milliseconds>(length).count());
+void write_string(Pen& pen, std::string_view text) {
+  if (!std::ranges::all_of(text, is_plain)) return append_string(pen.flush(), text);
+  pen.text("\"").text(text).text("\"");
 }
 
 [[gnu::cold]] void append_shadow(std::string& out, const Decision& decision) {
@@ -47,44 +46,38 @@ void append_milliseconds(std::string& out, std::string_view key, Duration length
   out.back() = ']';
 }
 
-void close_answer(std::string& out, bool degraded) {
-  if (degraded) out += R"(,"degraded":true)";
-  out += '}';
+void close_answer(Pen& pen, bool degraded) {
+  if (degraded) pen.text(R"(,"degraded":true)");
+  pen.text("}").flush();
 }
 
 }  // namespace
 
 void append_answer(std::string& out, const Decision& decision, std::string_view ticket, Duration lease) {
+  Pen pen(out);
+  const LimitInfo* limit = decision.limit();
   if (decision.allowed()) {
-    out += R"({"allowed":true)";
+    pen.text(R"({"allowed":true)");
   } else {
-    out += R"({"allowed":false,"reason":")";
-    out += to_string(decision.reason());
-    out += '"';
+    pen.text(R"({"allowed":false,"reason":")").text(to_string(decision.reason())).text("\"");
   }
-  if (decision.limit() != nullptr) {
-    out += R"(,"limit":)";
-    append_string(out, decision.limit()->name);
-    out += R"(,"remaining":)";
-    append_number(out, decision.remaining());
+  if (limit != nullptr) {
+    write_string(pen.text(R"(,"limit":)"), limit->name);
+    pen.text(R"(,"remaining":)").number(decision.remaining());
   }
   if (has_retry_time(decision.reason())) {
-    append_milliseconds(out, R"(,"retry_after_ms":)", decision.retry_after());
+    pen.text(R"(,"retry_after_ms":)").number(whole_milliseconds(decision.retry_after()));
   }
-  if (decision.limit() != nullptr) append_milliseconds(out, R"(,"reset_after_ms":)", decision.reset_after());
-  if (decision.paced()) append_milliseconds(out, R"(,"delay_ms":)", decision.delay());
-  if (!ticket.empty()) {
-    out += R"(,"ticket":)";
-    append_string(out, ticket);
-  }
-  if (lease > Duration::zero()) append_milliseconds(out, R"(,"lease_ms":)", lease);
-  if (decision.shadowed()) append_shadow(out, decision);
-  close_answer(out, decision.degraded());
+  if (limit != nullptr) pen.text(R"(,"reset_after_ms":)").number(whole_milliseconds(decision.reset_after()));
+  if (decision.paced()) pen.text(R"(,"delay_ms":)").number(whole_milliseconds(decision.delay()));
+  if (!ticket.empty()) write_string(pen.text(R"(,"ticket":)"), ticket);
+  if (lease > Duration::zero()) pen.text(R"(,"lease_ms":)").number(whole_milliseconds(lease));
+  if (decision.shadowed()) append_shadow(pen.flush(), decision);
+  close_answer(pen, decision.degraded());
 }
 
 void append_ok(std::string& out, bool ok, bool degraded) {
-  out += ok ? R"({"ok":true)" : R"({"ok":false)";
-  close_answer(out, degraded);
+  close_answer(Pen(out).text(ok ? R"({"ok":true)" : R"({"ok":false)"), degraded);
 }
 
 void append_string(std::string& out, std::string_view text) {
@@ -98,10 +91,20 @@ void append_string(std::string& out, std::string_view text) {
   out += '"';
 }
 
-void append_number(std::string& out, std::int64_t number) {
-  std::array<char, 20> digits{};
-  const char* end = std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr;
-  out.append(digits.data(), end - digits.data());
+std::string percent_encoded(std::string_view text) {
+  constexpr std::string_view digits = "0123456789ABCDEF";
+  std::string encoded;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (byte < ' ' || byte > '~' || letter == '%') {
+      encoded += {'%', digits[byte >> 4U], digits[byte & 15U]};
+    } else {
+      encoded += letter;
+    }
+  }
+  return encoded;
 }
+
+void append_number(std::string& out, std::int64_t number) { Pen(out).number(number).flush(); }
 
 }  // namespace weir::wire

@@ -92,6 +92,15 @@ TEST(Wire, AnAnswerHasOnlyTheFieldsThatApply) {
   }
 }
 
+TEST(Wire, AnAnswerOfAnyLengthIsWhole) {
+  for (std::size_t length = 1; length < 1100; ++length) {
+    const std::string ticket(length, 't');
+    std::string out = "[";
+    append_answer(out, Decision(detail::Ruling{}), ticket, 1234567ms);
+    ASSERT_EQ(out, R"([{"allowed":true,"ticket":")" + ticket + R"(","lease_ms":1234567})");
+  }
+}
+
 TEST(Wire, AnyBytesMakeAValidString) {
   std::string out;
   append_string(out, "\"\\\n\x7F|é😀|\xFF|\xC0\x80|\xED\xA0\x80|\xE2\x82");

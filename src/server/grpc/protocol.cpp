@@ -5,7 +5,7 @@
 #include <charconv>
 
 #include "envoy/call.hpp"
-#include "text/units.hpp"
+#include "server/token.hpp"
 
 namespace weir::server::grpc {
 namespace {
@@ -73,10 +73,8 @@ void Headers::add(std::string_view name, std::string_view value) {
 }
 
 std::optional<std::string_view> token_in(std::string_view name, std::string_view value) {
-  constexpr std::string_view scheme = "bearer ";
   if (name == "x-weir-token"sv) return value;
-  if (name != "authorization"sv || !detail::same_word(value.substr(0, scheme.size()), scheme)) return std::nullopt;
-  return value.substr(std::min(value.find_first_not_of(' ', scheme.size()), value.size()));
+  return name == "authorization"sv ? bearer_token(value) : std::nullopt;
 }
 
 void check_body(std::string_view so_far, const Headers& headers) {
@@ -96,20 +94,6 @@ std::string_view message_in(std::string_view body) {
     throw CallError(Code::internal, "the message is cut short");
   }
   return body.substr(prefix_bytes);
-}
-
-std::string percent_encoded(std::string_view text) {
-  constexpr std::string_view digits = "0123456789ABCDEF";
-  std::string encoded;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (byte < ' ' || byte > '~' || letter == '%') {
-      encoded += {'%', digits[byte >> 4U], digits[byte & 15U]};
-    } else {
-      encoded += letter;
-    }
-  }
-  return encoded;
 }
 
 std::size_t big_endian(std::string_view bytes) {

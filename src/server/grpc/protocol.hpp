@@ -72,9 +72,6 @@ void append_message(std::string& out, const Write& write) {
   for (std::size_t i = 0; i < 4; ++i) out[start - 1 - i] = static_cast<char>(size >> (8 * i));
 }
 
-/// As grpc-message takes it.
-std::string percent_encoded(std::string_view text);
-
 std::size_t big_endian(std::string_view bytes);
 
 }  // namespace weir::server::grpc

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "server/grpc/transport.hpp"
+#include "wire/answer.hpp"
 
 namespace weir::server::grpc {
 namespace {
@@ -86,7 +87,7 @@ void Transport::fail(Stream& stream, Code code, std::string_view message) {
     return send_buffer(stream, Phase::answered);
   }
   const std::string status = digits_of(code);
-  const std::string text = percent_encoded(message);
+  const std::string text = wire::percent_encoded(message);
   const std::array headers{constant_header(":status", "200"), constant_header("content-type", "application/grpc"),
                            constant_header("grpc-accept-encoding", "identity"), header("grpc-status", status),
                            header("grpc-message", text)};

@@ -27,10 +27,13 @@ void complain(std::string_view event, const std::string& message) {
 /// What the proxy says of the request, and the request's own headers.
 struct Forwarded {
   explicit Forwarded(std::string_view lines) {
+    constexpr std::size_t usual_headers = 24;
+    headers.reserve(usual_headers);
     while (!lines.empty()) {
       std::string_view value = take_until(lines, '\n');
       const std::string_view name = take_until(value, ':');
       headers.push_back({name, value});
+      if (!name.starts_with('X') && !name.starts_with('x')) continue;
       // Of several, the proxy's own is the last.
       if (same_word(name, "X-Forwarded-Uri")) uri = value;
       if (same_word(name, "X-Forwarded-Method")) method = value;

@@ -1,13 +1,14 @@
 #include "server/http/parser.hpp"
 
-#include <algorithm>
 #include <cstdint>
 #include <utility>
 
 #include "server/http/bounded_parser.hpp"
 #include "server/http/target.hpp"
+#include "server/token.hpp"
 #include "text/units.hpp"
 #include "weir/error.hpp"
+#include "wire/pen.hpp"
 
 namespace weir::server::http {
 namespace {
@@ -46,15 +47,14 @@ class Parser::Beast final : public BoundedParser<true> {
 
   void on_field_impl(field known, Text name, Text text, error_code& /*error*/) override {
     if (is_header_done()) return;  // a trailer
-    constexpr std::string_view scheme = "Bearer ";
     const std::string_view value(text.data(), text.size());
     if (message_->forward_auth) keep({name.data(), name.size()}, value);
     if (known == field::origin) {
       message_->has_origin = true;
     } else if (known == field::expect) {
       message_->expects_continue = !message_->http10 && same_word(value, "100-continue");
-    } else if (known == field::authorization && same_word(value.substr(0, scheme.size()), scheme)) {
-      message_->bearer = value.substr(std::min(value.find_first_not_of(' ', scheme.size()), value.size()));
+    } else if (known == field::authorization) {
+      if (const auto token = bearer_token(value)) message_->bearer = *token;
     } else if (known == field::transfer_encoding) {
       check_coding(value);
     } else if (known == field::unknown && same_word({name.data(), name.size()}, "X-Weir-Token")) {
@@ -70,7 +70,7 @@ class Parser::Beast final : public BoundedParser<true> {
   }
 
   [[gnu::noinline]] void keep(std::string_view name, std::string_view value) {
-    message_->headers.append(name).append(":").append(value).append("\n");
+    wire::Pen(message_->headers).text(name).text(":").text(value).text("\n").flush();
   }
 
   Message* message_;

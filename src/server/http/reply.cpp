@@ -4,58 +4,63 @@
 #include <chrono>
 
 #include "wire/answer.hpp"
+#include "wire/pen.hpp"
 
 namespace weir::server::http {
 namespace {
 
 using std::chrono::seconds;
-using wire::append_number;
+using wire::Pen;
 
 std::int64_t whole_seconds(Duration length) { return std::chrono::ceil<seconds>(length).count(); }
 
-/// A structured field's string holds only printable ASCII, so the rest is percent-encoded.
-void append_name(std::string& out, std::string_view name) {
-  out += '"';
-  for (const char letter : name) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (byte < ' ' || byte > '~' || letter == '%') {
-      constexpr std::string_view digits = "0123456789ABCDEF";
-      out += {'%', digits[byte >> 4U], digits[byte & 15U]};
-    } else {
-      if (letter == '"' || letter == '\\') out += '\\';
-      out += letter;
-    }
+bool stands_for_itself(char letter) {
+  return letter >= ' ' && letter <= '~' && letter != '%' && letter != '"' && letter != '\\';
+}
+
+/// As a structured field's string holds it.
+[[gnu::cold]] std::string escaped_name(std::string_view name) {
+  std::string escaped;
+  for (const char letter : wire::percent_encoded(name)) {
+    if (letter == '"' || letter == '\\') escaped += '\\';
+    escaped += letter;
   }
-  out += '"';
+  return escaped;
+}
+
+Pen& write_length(Pen& pen, std::uint64_t length) {
+  return pen.text("Content-Length: ").number(static_cast<std::int64_t>(length)).text("\r\n");
+}
+
+Pen& write_head_end(Pen& pen, Framing framing) {
+  if (framing.last) {
+    pen.text("Connection: close\r\n");
+  } else if (framing.http10) {
+    pen.text("Connection: keep-alive\r\n");
+  }
+  return pen.text("\r\n");
 }
 
 }  // namespace
 
 void append_content_length(std::string& out, std::uint64_t length) {
-  out += "Content-Length: ";
-  append_number(out, static_cast<std::int64_t>(length));
-  out += "\r\n";
+  Pen pen(out);
+  write_length(pen, length).flush();
 }
 
 void end_head(std::string& out, Framing framing) {
-  if (framing.last) {
-    out += "Connection: close\r\n";
-  } else if (framing.http10) {
-    out += "Connection: keep-alive\r\n";
-  }
-  out += "\r\n";
+  Pen pen(out);
+  write_head_end(pen, framing).flush();
 }
 
 void append_reply(std::string& out, Framing framing, const Response& response) {
-  out += "HTTP/1.1 ";
-  out += status_text(response.status);
-  out += "\r\nContent-Type: ";
-  out += response.type;
-  out += "\r\n";
-  append_content_length(out, response.body.size());
-  out += response.headers;
-  end_head(out, framing);
-  if (!framing.head) out += response.body;
+  Pen pen(out);
+  pen.text("HTTP/1.1 ").text(status_text(response.status));
+  pen.text("\r\nContent-Type: ").text(response.type).text("\r\n");
+  write_length(pen, response.body.size()).text(response.headers);
+  write_head_end(pen, framing);
+  if (!framing.head) pen.text(response.body);
+  pen.flush();
 }
 
 void append_problem_reply(std::string& out, Framing framing, Status status, std::string_view detail,
@@ -124,7 +129,7 @@ std::string_view status_text(Status status) {
 
 void append_problem(std::string& out, Status status, std::string_view detail) {
   out += R"({"status":)";
-  append_number(out, static_cast<int>(status));
+  wire::append_number(out, static_cast<int>(status));
   out += R"(,"title":)";
   wire::append_string(out, status_text(status).substr(std::string_view("200 ").size()));
   out += R"(,"detail":)";
@@ -141,35 +146,26 @@ void append_limit_headers(std::string& out, const Decision& decision) {
   const bool retry = reason == Reason::rate || reason == Reason::paused || reason == Reason::overload ||
                      reason == Reason::store_down || reason == Reason::breaker_open;
   const std::int64_t retry_after = retry_seconds(decision);
-  if (retry) {
-    out += "Retry-After: ";
-    append_number(out, retry_after);
-    out += "\r\n";
-  }
-  const LimitInfo* limit = decision.limit();
-  if (limit == nullptr) return;
-  const bool slots = limit->kind == Algorithm::Kind::concurrency;
+  Pen pen(out);
+  if (retry) pen.text("Retry-After: ").number(retry_after).text("\r\n");
+  if (const LimitInfo* limit = decision.limit()) {
+    const bool slots = limit->kind == Algorithm::Kind::concurrency;
+    const bool plain = std::ranges::all_of(limit->name, stands_for_itself);
+    const std::string escaped = plain ? std::string() : escaped_name(limit->name);
+    const std::string_view name = plain ? std::string_view(limit->name) : escaped;
 
-  out += "RateLimit: ";
-  append_name(out, limit->name);
-  out += ";r=";
-  append_number(out, decision.remaining());
-  if (!slots) {
-    out += ";t=";  // Retry-After may not point earlier than this
-    append_number(out, retry ? retry_after : whole_seconds(decision.reset_after()));
+    pen.text("RateLimit: \"").text(name).text("\";r=").number(decision.remaining());
+    // Retry-After may not point earlier than this.
+    if (!slots) pen.text(";t=").number(retry ? retry_after : whole_seconds(decision.reset_after()));
+    pen.text("\r\nRateLimit-Policy: \"").text(name).text("\";q=").number(limit->count);
+    if (slots) {
+      pen.text(R"(;qu="concurrent-requests")");
+    } else if (limit->period > Duration::zero() && limit->period % seconds{1} == Duration::zero()) {
+      pen.text(";w=").number(whole_seconds(limit->period));
+    }
+    pen.text("\r\n");
   }
-
-  out += "\r\nRateLimit-Policy: ";
-  append_name(out, limit->name);
-  out += ";q=";
-  append_number(out, limit->count);
-  if (slots) {
-    out += R"(;qu="concurrent-requests")";
-  } else if (limit->period > Duration::zero() && limit->period % seconds{1} == Duration::zero()) {
-    out += ";w=";
-    append_number(out, whole_seconds(limit->period));
-  }
-  out += "\r\n";
+  pen.flush();
 }
 
 }  // namespace weir::server::http

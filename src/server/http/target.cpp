@@ -17,6 +17,9 @@ Target::Target(std::string_view text) : path(take_until(text, '?')), query(text)
 }
 
 void UrlDecoder::begin(const Target& target) {
+  // Most targets have nothing to decode, and are then viewed where they are.
+  constexpr std::size_t npos = std::string_view::npos;
+  plain_ = target.path.find('%') == npos && target.query.find('%') == npos && target.query.find('+') == npos;
   // Decoding never lengthens, so the text does not move.
   text_.resize(std::max(text_.size(), target.path.size() + target.query.size()));
   used_ = 0;
@@ -34,6 +37,7 @@ std::optional<Parameter> UrlDecoder::next_parameter() {
 }
 
 std::string_view UrlDecoder::decode(std::string_view encoded, char plus) {
+  if (plain_) return encoded;
   char* const begin = text_.data() + used_;
   char* end = begin;
   for (std::size_t i = 0; i < encoded.size(); ++i) {

@@ -19,7 +19,7 @@ struct Parameter {
   std::string_view value;
 };
 
-/// Undoes percent-encoding. Results last until the next begin(). Throws BadRequest.
+/// Undoes percent-encoding. Results may view the target, and last until the next begin(). Throws BadRequest.
 /// Unlike a URL parser it takes any other byte as it is, since curl sends `[`, `|` and UTF-8 as they were typed.
 class UrlDecoder {
  public:
@@ -34,6 +34,7 @@ class UrlDecoder {
   std::string_view query_;
   std::vector<char> text_;
   std::size_t used_ = 0;
+  bool plain_ = false;
 };
 
 }  // namespace weir::server::http

@@ -1,14 +1,15 @@
 #include "server/resp/calls.hpp"
 
-#include <chrono>
 #include <optional>
 
 #include "text/units.hpp"
 #include "text/words.hpp"
+#include "wire/answer.hpp"
 
 namespace weir::server::resp {
 namespace {
 
+using wire::whole_milliseconds;
 using wire::Word;
 
 constexpr auto first_option = static_cast<std::size_t>(Word::attrs);
@@ -32,10 +33,6 @@ bool ends_pairs(wire::Op op, std::string_view name) {
 }
 
 [[noreturn]] void throw_no_value(std::string_view name) { throw BadRequest(detail::quote(name) + " has no value"); }
-
-std::int64_t whole_milliseconds(Duration length) {
-  return std::chrono::ceil<std::chrono::milliseconds>(length).count();
-}
 
 }  // namespace
 

@@ -1,10 +1,10 @@
 #include "server/resp/client.hpp"
 
-#include <algorithm>
 #include <atomic>
 #include <charconv>
 #include <optional>
 
+#include "routes/text.hpp"
 #include "text/units.hpp"
 
 namespace weir::server::resp {
@@ -127,8 +127,7 @@ void Client::client(Words words, Writer out) {
 }
 
 void Client::rename(std::string_view name) {
-  const bool printable = std::ranges::all_of(name, [](char letter) { return letter > ' ' && letter <= '~'; });
-  if (!printable || name.size() > longest_name) {
+  if (!routes::is_visible(name) || name.size() > longest_name) {
     throw Rejection("ERR a client's name is one word of printable ASCII, at most 256 bytes long");
   }
   name_ = name;
