@@ -28,18 +28,23 @@ Report Heartbeat::report(Micros life) const {
 void Heartbeat::join() {
   for (int tries = 1;; ++tries) {
     const auto answer = std::make_shared<detail::Promise>();
-    dispatch(client_, report(roster_life), [this, answer](const Report& step, Fate fate) {
+    bool spoiled = false;
+    dispatch(client_, report(roster_life), [this, answer, &spoiled](const Report& step, Fate fate) {
+      spoiled = step.spoiled;
       answer->ok = fate == Fate::done;
       if (answer->ok) note(step);
       answer->keep();
     });
     answer->wait();
     if (answer->ok) return;
+    if (spoiled) {
+      throw StoreDown("Redis's key " + roster_.text +
+                      " holds something that weir did not write; delete it, or use another prefix");
+    }
     if (tries == tries_to_join) {
       throw StoreDown(
           "Redis does not run weir's script; check that it has memory free, that it answers within the timeout, "
-          "and "
-          "that this user may write keys under the prefix");
+          "and that this user may write keys under the prefix");
     }
     std::this_thread::sleep_for(between_tries);
   }

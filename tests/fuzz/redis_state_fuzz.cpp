@@ -1,6 +1,8 @@
 // Damages one value of the saved state in a real Redis, which tries the script's decoders and those of its replies.
 // The input is which value, where in it, and the bytes to write there. With no bytes, it is cut short there.
 
+#include <optional>
+
 #include "fuzz/fuzz.hpp"
 #include "redis/store/saved_state.hpp"
 #include "redis/support/servers.hpp"
@@ -60,11 +62,18 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   fill(server, commands);
 
   ManualClock clock{saved_at + 1s};
-  const RedisStore store(server.url(),
-                         {.timeout = 30s, .memory = {.clock = &clock}, .log = [](Severity, std::string_view) {}});
-  const std::vector<Policy> policies = saved_policies();
-  Engine engine(policies, store);
   const std::string& key = damaged.at(1);
+  std::optional<RedisStore> store;
+  try {
+    store.emplace(
+        server.url(),
+        RedisOptions{.timeout = 30s, .memory = {.clock = &clock}, .log = [](Severity, std::string_view) {}});
+  } catch (const StoreDown& error) {
+    fuzz::require(std::string_view(error.what()).find(key) != std::string::npos, "a node did not name the key");
+    return 0;
+  }
+  const std::vector<Policy> policies = saved_policies();
+  Engine engine(policies, *store);
   const bool is_record = key.starts_with("weir:1:%");
   const std::string user = is_record ? "held" : key.substr(key.rfind(':') + 1);
   for (const Policy& policy : policies) {
