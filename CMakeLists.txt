@@ -1,6 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
 project(weir VERSION 0.1.0 DESCRIPTION "An exact rate and concurrency limiter" LANGUAGES CXX)
 
+# Find Boost by its own package, without the warning that CMake gives from 3.30 on.
+if(POLICY CMP0167)
+  cmake_policy(SET CMP0167 NEW)
+endif()
+
 set(weir_from_source ON)
 include(cmake/RedisDependencies.cmake)
 include(cmake/RulesDependencies.cmake)
