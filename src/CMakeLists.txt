@@ -21,6 +21,7 @@ add_library(weir_core STATIC
   engine/later.cpp
   engine/matcher.cpp
   engine/onlooker.cpp
+  engine/pattern_index.cpp
   engine/policy.cpp
   engine/policy_errand.cpp
   engine/policy_queries.cpp

@@ -1,43 +1,56 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "weir/detail/kernel.hpp"
+#include "engine/pattern_index.hpp"
 #include "weir/policy.hpp"
 #include "weir/request.hpp"
 
 namespace weir::detail {
 
-/// A Condition made ready for matching. Long lists of values or addresses are searched, not scanned.
+struct AttributePatterns {
+  [[nodiscard]] bool any_fits(const Attributes& attrs, const PatternIndex::Accept& accept) const;
+
+  std::string attribute;
+  PatternIndex patterns;
+};
+
+/// A Condition made ready for matching.
 class Matcher {
  public:
-  Matcher() = default;
   /// Throws InvalidRule.
   explicit Matcher(const Condition& condition);
 
   [[nodiscard]] bool matches(const Attributes& attrs) const { return terms_.empty() || all_terms_match(attrs); }
 
  private:
-  struct Range {
-    Wide first;
-    Wide last;
-  };
-
-  struct Term {
-    explicit Term(const Match& match);
-    [[nodiscard]] bool matches(std::string_view value) const;
-
-    std::string attribute;
-    std::vector<std::string> values;  ///< sorted
-    std::vector<std::string> globs;
-    std::vector<Range> ranges;  ///< sorted and apart, with IPv4 mapped into IPv6
-  };
-
   [[nodiscard]] bool all_terms_match(const Attributes& attrs) const;
 
-  std::vector<Term> terms_;
+  std::vector<AttributePatterns> terms_;
+};
+
+/// Conditions in order. In a long list each is filed under one of its matches, and tried only if that holds.
+class MatcherList {
+ public:
+  MatcherList() = default;
+  /// Throws InvalidRule.
+  explicit MatcherList(std::span<const Condition> conditions);
+
+  /// The index of the first that holds and that `also` agrees to, or else the length of the list.
+  [[nodiscard]] std::size_t first(const Attributes& attrs, const std::function<bool(std::size_t)>& also) const;
+  [[nodiscard]] bool any(const Attributes& attrs) const { return !matchers_.empty() && any_holds(attrs); }
+
+ private:
+  [[nodiscard]] bool any_holds(const Attributes& attrs) const;
+
+  std::vector<Matcher> matchers_;
+  std::vector<AttributePatterns> filed_;
+  std::vector<std::uint32_t> unfiled_;
 };
 
 }  // namespace weir::detail

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "engine/estimators.hpp"
-#include "engine/matcher.hpp"
 #include "engine/needs_release.hpp"
+#include "text/patterns.hpp"
 #include "text/words.hpp"
 #include "weir/bounds.hpp"
 #include "weir/error.hpp"
@@ -159,7 +159,7 @@ void check_queue_beside_window(const std::vector<Limit>& limits) {
 
 void Match::validate() const {
   check_attribute_name(attribute);
-  const detail::Matcher parsed({*this});
+  for (const std::string& pattern : any_of) detail::parse_network(pattern);
 }
 
 void Limit::validate() const {

@@ -21,7 +21,7 @@ Duration PolicySet::lease_of(const Request& request) const {
     if (rule.is_concurrency()) shortest = std::min(shortest, rule.lease);
   }
   if (shortest == never) shortest = policy.feedback->breaker ? default_lease : 0;
-  return Duration{shortest == 0 || any_matches(policy.exempt, attrs) ? 0 : shortest};
+  return Duration{shortest == 0 || policy.exempt.any(attrs) ? 0 : shortest};
 }
 
 Explanation PolicySet::explain(const Request& request, std::vector<Claim>& claims) const {
@@ -32,8 +32,7 @@ Explanation PolicySet::explain(const Request& request, std::vector<Claim>& claim
   checked_cost(request.cost.value_or(1));
   check_costs(request.costs, 1);
   const Moment at = time_.read();
-  Explanation all{any_matches(policy.block, attrs), any_matches(policy.exempt, attrs),
-                  policy.breaker_state(at.now)};
+  Explanation all{policy.block.any(attrs), policy.exempt.any(attrs), policy.breaker_state(at.now)};
   for (const ReadyLimit& limit : policy.limits) {
     LimitExplanation& told = all.limits.emplace_back(
         LimitExplanation{.name = limit.name, .use = limit.use_for(attrs, at), .shadow = limit.shadow});

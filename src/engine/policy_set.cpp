@@ -48,8 +48,8 @@ PolicySet::PolicySet(const std::vector<Policy>& policies, Lineage& lineage, cons
     policy.validate();
     ReadyPolicy& ready = policies_.emplace_back(ReadyPolicy{.name = policy.name, .edition = this});
     for (const Limit& limit : policy.limits) ready.limits.emplace_back(policy, limit, hasher_, specs);
-    for (const Condition& condition : policy.exempt) ready.exempt.emplace_back(condition);
-    for (const Condition& condition : policy.block) ready.block.emplace_back(condition);
+    ready.exempt = MatcherList(policy.exempt);
+    ready.block = MatcherList(policy.block);
   }
   index_names();
 
@@ -152,11 +152,11 @@ bool PolicySet::resolve(const Request& request, Order& order, Course& course, Ru
   if (request.hold) order.terms.hold = checked_micros("hold", *request.hold);
   if (!request.id.empty()) order.id = id_of(request, order);
 
-  if (order.terms.action != Action::charge && any_matches(policy.block, request.attrs)) {
+  if (order.terms.action != Action::charge && policy.block.any(request.attrs)) {
     refusal.reason = Reason::blocked;
     return false;
   }
-  if (any_matches(policy.exempt, request.attrs)) return true;
+  if (policy.exempt.any(request.attrs)) return true;
   const bool unusual = order.terms.action == Action::charge || !request.costs.empty();
   if (!policy.plain || unusual) return resolve_with_care(request, order, course, refusal);
   for (const ReadyLimit& limit : policy.limits) add_claim(limit, *limit.rule, usual_cost, request, order);

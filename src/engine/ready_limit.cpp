@@ -128,15 +128,17 @@ ReadyLimit::ReadyLimit(const Policy& policy, const Limit& limit, const Hasher& h
   add_specs(0, limit.algorithm);
 
   std::int64_t sampled = 0;
+  std::vector<Condition> conditions;
   for (const Override& override : limit.overrides) {
+    conditions.push_back(override.when);
     add_specs(condition_of(override, hasher), override.algorithm.inheriting(limit.algorithm));
-    Variant& variant = variants.emplace_back(
-        Variant{.when = Matcher(override.when), .during = override.during, .name = override.name});
+    Variant& variant = variants.emplace_back(Variant{.during = override.during, .name = override.name});
     scheduled = scheduled || override.during;
     if (!override.sample) continue;
     variant.sample_from = sampled;
     variant.sample_to = sampled += override.sample->millionths;
   }
+  override_conditions = MatcherList(conditions);
   variants.push_back({.name = "default"});
   complete_specs(policy, limit, std::span(specs).subspan(first));
   if (limit.adaptive) written_ = specs[first];
@@ -181,14 +183,16 @@ LimitExplanation::Use ReadyLimit::use_for(const Attributes& attrs, Moment at) co
 }
 
 std::size_t ReadyLimit::variant_for(const Attributes& attrs, Moment at) const {
+  if (variants.size() == 1) return 0;
   std::int64_t position = -1;
-  const auto is_met = [&](const Variant& variant) {
-    if (!variant.when.matches(attrs) || !holds(variant.during, at)) return false;
+  const auto is_met = [&](std::size_t index) {
+    const Variant& variant = variants[index];
+    if (!holds(variant.during, at)) return false;
     if (variant.sample_to - variant.sample_from == Portion::whole) return true;
     if (position < 0) position = sample_position(attrs);
     return position >= variant.sample_from && position < variant.sample_to;
   };
-  return std::find_if(variants.begin(), variants.end() - 1, is_met) - variants.begin();
+  return override_conditions.first(attrs, std::cref(is_met));
 }
 
 std::int64_t ReadyLimit::sample_position(const Attributes& attrs) const {
@@ -200,16 +204,25 @@ std::int64_t ReadyLimit::sample_position(const Attributes& attrs) const {
   return static_cast<std::int64_t>(hash % Portion::whole);
 }
 
+/// Every refusal asks, and finding out means looking through a day's minutes, so an answer is kept for its second.
 Micros ReadyLimit::steady_for(Moment at) const {
-  Micros shortest = never;
-  const auto heed = [&](const std::optional<Schedule>& schedule) {
-    if (!schedule) return;
-    const Duration until = schedule->steady_until(wall_of(at)).time_since_epoch();
-    shortest = std::min(shortest, until.count() - at.now - at.skew);
-  };
-  heed(during);
-  for (const Variant& variant : variants) heed(variant.during);
-  return shortest;
+  const std::chrono::sys_seconds second = wall_of(at);
+  const std::uint64_t mark = static_cast<std::uint32_t>(second.time_since_epoch().count());
+  std::uint64_t known = steady_->load(std::memory_order_relaxed);
+  if (known == 0 || known >> 32U != mark) {
+    known = mark << 32U | static_cast<std::uint64_t>((steady_until(second) - second).count());
+    steady_->store(known, std::memory_order_relaxed);
+  }
+  const Duration until = second.time_since_epoch() + std::chrono::seconds{static_cast<std::uint32_t>(known)};
+  return until.count() - at.now - at.skew;
+}
+
+std::chrono::sys_seconds ReadyLimit::steady_until(std::chrono::sys_seconds time) const {
+  auto soonest = during ? during->steady_until(time) : std::chrono::sys_seconds::max();
+  for (const Variant& variant : variants) {
+    if (variant.during) soonest = std::min(soonest, variant.during->steady_until(time));
+  }
+  return soonest;
 }
 
 std::optional<Fingerprint> ReadyLimit::joined_key_of(const Attributes& attrs, const Hasher& hasher) const {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -38,7 +39,6 @@ inline Claim claim_on(const Rule& rule, Fingerprint key, std::int64_t cost) {
 struct Variant {
   [[nodiscard]] const Rule& whole() const { return *rules.back(); }
 
-  Matcher when{};
   std::optional<Schedule> during{};
   std::int64_t sample_from = 0;  ///< in millionths of the keys
   std::int64_t sample_to = Portion::whole;
@@ -80,7 +80,7 @@ struct ReadyLimit {
   [[nodiscard]] const RulesByPriority& rules_of(std::size_t variant, Micros now) const {
     return governor ? ladder->at(governor->count(now)) : variants[variant].rules;
   }
-  /// For how long its schedules stay as they are.
+  /// For how long its schedules stay as they are. It must be `scheduled`.
   [[nodiscard]] Micros steady_for(Moment at) const;
 
   /// Nothing if an attribute is missing and the limit does not share such requests.
@@ -106,14 +106,18 @@ struct ReadyLimit {
   Reserve reserve;
   std::uint64_t sample_seed;
   std::vector<Variant> variants;
+  MatcherList override_conditions;
   std::shared_ptr<Governor> governor;
   std::unique_ptr<Ladder> ladder;
 
  private:
   [[nodiscard]] std::optional<Fingerprint> joined_key_of(const Attributes& attrs, const Hasher& hasher) const;
   [[nodiscard]] std::int64_t sample_position(const Attributes& attrs) const;
+  [[nodiscard]] std::chrono::sys_seconds steady_until(std::chrono::sys_seconds time) const;
 
   std::optional<RuleSpec> written_;  ///< of an adaptive limit
+  /// A second, and for how many from then its schedules stay as they are: 32 bits of each.
+  std::unique_ptr<std::atomic<std::uint64_t>> steady_ = std::make_unique<std::atomic<std::uint64_t>>(0);
 };
 
 }  // namespace weir::detail

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -41,8 +40,8 @@ struct ReadyPolicy {
   std::string name;
   const PolicySet* edition = nullptr;  ///< that owns it
   std::vector<ReadyLimit> limits{};
-  std::vector<Matcher> exempt{};
-  std::vector<Matcher> block{};
+  MatcherList exempt{};
+  MatcherList block{};
   bool plain = true;                                  ///< all its limits are, and it has no breaker
   bool timed = false;                                 ///< which limits apply depends on the time
   std::shared_ptr<Counters<reason_count>> answers{};  ///< those that name no refusing limit
@@ -50,11 +49,6 @@ struct ReadyPolicy {
   std::shared_ptr<const Feedback> feedback{};
   const std::string* limit_names = nullptr;  ///< that outlast this edition, if it has a shadow limit
 };
-
-inline bool any_matches(const std::vector<Matcher>& matchers, const Attributes& attrs) {
-  return !matchers.empty() &&
-         std::ranges::any_of(matchers, [&](const Matcher& matcher) { return matcher.matches(attrs); });
-}
 
 template <class Named>
 std::vector<std::string_view> names_of(const std::vector<Named>& items) {

@@ -5,5 +5,5 @@ weir_test(library_test
   LIBRARIES weir::core Boost::headers)
 
 if(NOT weir_threads_only)
-  weir_test(protection_test SOURCES adaptive_rate_test.cpp breaker_test.cpp overload_test.cpp LIBRARIES weir_overload)
+  weir_test(protection_test SOURCES adaptive_rate_test.cpp breaker_test.cpp conditions_test.cpp overload_test.cpp LIBRARIES weir_overload)
 endif()
