@@ -50,6 +50,7 @@ add_library(weir_core STATIC
   memory/rule_book.cpp
   memory/shard.cpp
   memory/shard_slots.cpp
+  memory/slot_register.cpp
   memory/snapshot_blocks.cpp
   memory/snapshot_reader.cpp
   memory/snapshot_writer.cpp

@@ -13,29 +13,27 @@
 namespace weir::detail {
 
 void Shard::register_slots(Fingerprint key, std::uint32_t rule) {
-  if (slot_keys_.try_emplace(key, rule).second) context_->usage.resize_box(0, bytes_to_register);
+  if (slot_keys_.add(key, rule)) context_->usage.resize_box(0, bytes_to_register);
 }
 
 void Shard::unregister_slots(Fingerprint key) {
-  if (slot_keys_.erase(key) > 0) context_->usage.resize_box(bytes_to_register, 0);
+  if (slot_keys_.remove(key)) context_->usage.resize_box(bytes_to_register, 0);
 }
 
 void Shard::count_slots(const Timeline& time, std::map<std::uint32_t, std::int64_t>& by_rule) {
-  constexpr std::size_t under_one_lock = 200;
-  for (Fingerprint resume;; std::this_thread::yield()) {
+  for (std::optional from = Fingerprint{}; from; std::this_thread::yield()) {
     const std::lock_guard locked(*this);
     const Micros now = time.now();
-    auto next = slot_keys_.lower_bound(resume);
-    for (std::size_t seen = 0; next != slot_keys_.end() && seen < under_one_lock; ++next, ++seen) {
-      const auto [key, rule] = *next;
+    const SlotRegister::Run run = slot_keys_.run_from(*from);
+    for (const auto& [key, rule] : run.entries) prefetch_probes(*sheet_for(key.low).page, key, 0, 2);
+    for (const auto& [key, rule] : run.entries) {
       Slot& slot = *find_in(*sheet_for(key.low).page, key).slot;
       const Stamp stamp = slot.lock();
       const std::int64_t held = Slots::held(unpack(Slots{}, slot.cell()), now);
       slot.unlock(stamp);
       if (held > 0) by_rule[rule] += held;
     }
-    if (next == slot_keys_.end()) return;
-    resume = next->first;
+    from = run.next;
   }
 }
 

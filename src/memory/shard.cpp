@@ -6,6 +6,7 @@
 #include <array>
 #include <span>
 #include <stdexcept>
+#include <utility>
 
 #include "memory/cell.hpp"
 
@@ -19,6 +20,21 @@ constexpr unsigned deepest = 26;
 
 Page no_page;
 const std::array<Route::Directory, 2> no_directory{&no_page, &no_page};
+
+/// Given the range of each key in a page, finds the fewest top ranges that are worth a move: the first of them, and
+/// how many keys they have. That is usually one or two, so these passes without a branch are quicker than sorting.
+std::pair<std::uint32_t, std::size_t> top_ranges(std::span<const std::uint32_t> ranges) {
+  std::uint32_t first = UINT32_MAX;
+  std::uint32_t keys = 0;
+  while (keys < keys_per_move) {
+    std::uint32_t next = 0;
+    for (const std::uint32_t range : ranges)
+      next = std::max(next, range * static_cast<std::uint32_t>(range < first));
+    first = next;
+    for (const std::uint32_t range : ranges) keys += static_cast<std::uint32_t>(range == first);
+  }
+  return {first, keys};
+}
 
 }  // namespace
 
@@ -79,11 +95,7 @@ void Shard::relieve(std::size_t crowded) {
     count += slot.stamp().empty() ? 0 : 1;
   }
   const std::span ranges(storage.data(), count);
-  const auto pivot = ranges.end() - keys_per_move;
-  std::ranges::nth_element(ranges, pivot);
-  const std::uint32_t first_range = *pivot;
-  const auto moving = static_cast<std::size_t>(
-      std::ranges::count_if(ranges, [&](std::uint32_t range) { return range >= first_range; }));
+  const auto [first_range, moving] = top_ranges(ranges);
   if (3 * moving > 2 * count) return deepen();  // the ranges are too coarse to divide this page
 
   std::size_t target = emptiest_but(crowded);

@@ -9,6 +9,7 @@
 
 #include "memory/page_pool.hpp"
 #include "memory/route.hpp"
+#include "memory/slot_register.hpp"
 #include "memory/usage.hpp"
 #include "system/spin.hpp"
 #include "system/timeline.hpp"
@@ -111,7 +112,7 @@ class alignas(64) Shard : public SpinLock {
   std::size_t next_swept_ = 0;
   std::size_t visited_ = 0;  ///< keys never move into the pages below this
   std::vector<Sheet> sheets_;
-  std::map<Fingerprint, std::uint32_t> slot_keys_;
+  SlotRegister slot_keys_;
   std::vector<std::uint32_t> sheet_of_range_;
   std::vector<std::vector<Route::Directory>> directories_;  ///< outgrown ones stay, since a reader may be in one
 };

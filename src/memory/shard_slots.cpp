@@ -1,6 +1,8 @@
 // How a shard fills and empties slots while readers without a lock are probing them.
 
 #include <algorithm>
+#include <array>
+#include <span>
 
 #include "memory/cell.hpp"
 #include "memory/shard.hpp"
@@ -8,16 +10,21 @@
 namespace weir::detail {
 namespace {
 
-/// Calls `action` for each full slot, backwards from a gap. Removing a key then moves only keys already seen,
-/// and as few as can be.
-template <class Action>
-void for_each_key_backwards(Page& page, Action action) {
+/// Calls `action` with the place of each full slot that is `wanted`, backwards from a gap. Removing a key then
+/// moves only keys already seen, and as few as can be. The places are listed first, which takes no branch to guess.
+template <class Wanted, class Action>
+void for_each_key_backwards(Page& page, Wanted wanted, Action action) {
   std::size_t gap = 0;
   while (!page.slots[gap].stamp().empty()) ++gap;
+  std::array<std::uint16_t, Page::size> places{};
+  std::size_t count = 0;
   for (std::size_t step = Page::size - 1; step > 0; --step) {
     const std::size_t place = (gap + step) % Page::size;
-    if (!page.slots[place].stamp().empty()) action(place);
+    places[count] = static_cast<std::uint16_t>(place);
+    count += static_cast<std::size_t>(!page.slots[place].stamp().empty()) &
+             static_cast<std::size_t>(wanted(page.slots[place]));
   }
+  for (const std::size_t place : std::span(places).first(count)) action(place);
 }
 
 }  // namespace
@@ -60,9 +67,9 @@ void Shard::vacate(Sheet& sheet, std::size_t place, Stamp stamp) {
 void Shard::move_keys(std::size_t from, std::size_t to, std::size_t first_range) {
   Sheet& source = sheets_[from];
   sheets_[to].earliest = std::min(sheets_[to].earliest, source.earliest);
-  for_each_key_backwards(*source.page, [&](std::size_t at) {
+  const auto moves = [&](const Slot& slot) { return range_of(slot.key_low(), depth_) >= first_range; };
+  for_each_key_backwards(*source.page, moves, [&](std::size_t at) {
     Slot& slot = source.page->slots[at];
-    if (range_of(slot.key_low(), depth_) < first_range) return;
     const Stamp stamp = slot.lock();
     place(sheets_[to], {{slot.key_low(), stamp.key_high()}, stamp.form(), slot.cell()});
     vacate(source, at, stamp);
@@ -96,7 +103,8 @@ Micros Shard::reap(Sheet& sheet, std::size_t place, Micros time) {
 
 void Shard::sweep_page(Sheet& sheet, Micros time) {
   Micros earliest = never;
-  for_each_key_backwards(*sheet.page,
+  const auto all = [](const Slot& /*slot*/) { return true; };
+  for_each_key_backwards(*sheet.page, all,
                          [&](std::size_t at) { earliest = std::min(earliest, reap(sheet, at, time)); });
   sheet.earliest = earliest;
 }

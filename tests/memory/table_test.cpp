@@ -7,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "weir/metrics.hpp"
 #include "weir/weir.hpp"
 
 namespace weir {
@@ -166,6 +167,26 @@ TEST(Table, ThreadsLoseNoChargeWhileKeysMove) {
   for (int key = 0; key < steady_keys; ++key) {
     ASSERT_EQ(limiter.peek(std::to_string(key)).remaining(), 100'000'000 - deep - rounds + waves);
   }
+}
+
+TEST(Table, CountsTheSlotsOfKeysThatComeAndGoInWaves) {
+  ManualClock clock;
+  const MemoryStore store({.clock = &clock});
+  Engine engine({{"p", {{"each", concurrency(1), {"user"}}}}}, store);
+  std::vector<Permit> lasting;
+  for (int wave = 0; wave < 3; ++wave) {
+    for (int number = 0; number < 4000; ++number) {
+      const std::string user = std::to_string(wave * 4000 + number);
+      Permit permit = engine.try_acquire({"p", {{"user", user}}});
+      if (number % 100 == 0) lasting.push_back(std::move(permit));
+    }
+    store.sweep();
+    ASSERT_EQ(store.stats().keys, lasting.size());
+    ASSERT_EQ(store_stats(store).slots.at(0).count, std::ssize(lasting));
+  }
+  lasting.clear();
+  store.sweep();
+  EXPECT_EQ(store.stats().bytes, 0);
 }
 
 }  // namespace
