@@ -1,25 +1,36 @@
 #include "engine/counters.hpp"
 
+#include <algorithm>
+#include <thread>
 #include <utility>
 
 namespace weir::detail {
 namespace {
 
-constinit std::array<std::atomic<bool>, counting_lanes> lanes_taken{};
+constexpr std::size_t most_lanes = 33;
+constinit std::array<std::atomic<bool>, most_lanes> lanes_taken{};
 
 struct LaneKeeper {
-  ~LaneKeeper() { lanes_taken.at(std::exchange(counting_lane, counting_lanes)) = false; }
+  ~LaneKeeper() { lanes_taken.at(std::exchange(counting_lane, 0)) = false; }
 };
 
 }  // namespace
 
-std::size_t claim_lane() {
-  for (counting_lane = 1; counting_lane < counting_lanes; ++counting_lane) {
-    if (lanes_taken.at(counting_lane).exchange(true)) continue;
+std::size_t counting_lanes() {
+  static const std::size_t lanes =
+      std::clamp<std::size_t>(2 * std::thread::hardware_concurrency() + 1, 9, most_lanes);
+  return lanes;
+}
+
+void claim_lane() {
+  static constinit thread_local bool asked = false;
+  if (std::exchange(asked, true)) return;
+  for (std::size_t lane = 1; lane < counting_lanes(); ++lane) {
+    if (lanes_taken.at(lane).exchange(true)) continue;
     static thread_local const LaneKeeper keeper;
-    break;
+    counting_lane = lane;
+    return;
   }
-  return counting_lane;
 }
 
 }  // namespace weir::detail

@@ -4,57 +4,45 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 namespace weir::detail {
 
-/// Also the lane that threads share when all others are taken.
-inline constexpr std::size_t counting_lanes = 33;
-/// From 1, or 0 until claim_lane().
+/// A few for each core. The first is shared by the threads that find all others taken.
+std::size_t counting_lanes();
+/// Zero unless this thread has a lane of its own.
 inline constinit thread_local std::size_t counting_lane = 0;
-/// Gives this thread a lane until it ends.
-std::size_t claim_lane();
+/// Gives this thread a lane until it ends, unless it has asked before.
+void claim_lane();
 
 /// Counts that many threads add to. Each has a row of its own, so adding takes no locked instruction.
 template <std::size_t Size>
 class Counters {
  public:
-  Counters() = default;
-  Counters(const Counters&) = delete;
-  Counters& operator=(const Counters&) = delete;
-  ~Counters() {
-    for (const std::atomic<Row*>& row : rows_) delete row.load();
-  }
-
   [[gnu::always_inline]] void add(std::size_t index, std::uint64_t amount = 1) {
-    Row* row = rows_[counting_lane].load(std::memory_order_relaxed);
-    if (row == nullptr) [[unlikely]]
-      return add_slowly(index, amount);
-    std::atomic<std::uint64_t>& cell = row->cells[index];
+    if (counting_lane == 0) [[unlikely]]
+      return add_shared(index, amount);
+    std::atomic<std::uint64_t>& cell = rows_[counting_lane].cells[index];
     cell.store(cell.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
   }
 
   [[nodiscard]] std::uint64_t operator[](std::size_t index) const {
-    std::uint64_t sum = shared_[index].load(std::memory_order_relaxed);
-    for (const std::atomic<Row*>& row : rows_) {
-      if (const Row* own = row.load()) sum += own->cells[index].load(std::memory_order_relaxed);
-    }
+    std::uint64_t sum = 0;
+    for (const Row& row : rows_) sum += row.cells[index].load(std::memory_order_relaxed);
     return sum;
   }
 
  private:
-  using Cells = std::array<std::atomic<std::uint64_t>, Size>;
   struct alignas(64) Row {
-    Cells cells{};
+    std::array<std::atomic<std::uint64_t>, Size> cells{};
   };
 
-  [[gnu::noinline]] void add_slowly(std::size_t index, std::uint64_t amount) {
-    const std::size_t lane = counting_lane != 0 ? counting_lane : claim_lane();
-    if (lane != counting_lanes && rows_[lane].load() == nullptr) rows_[lane] = new Row();
-    (lane == counting_lanes ? shared_ : rows_[lane].load()->cells)[index] += amount;
+  [[gnu::noinline]] void add_shared(std::size_t index, std::uint64_t amount) {
+    rows_[0].cells[index] += amount;
+    claim_lane();
   }
 
-  std::array<std::atomic<Row*>, counting_lanes + 1> rows_{};  ///< the first and last stay null
-  Cells shared_{};
+  std::vector<Row> rows_ = std::vector<Row>(counting_lanes());
 };
 
 }  // namespace weir::detail
