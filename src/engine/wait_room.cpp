@@ -142,7 +142,7 @@ bool WaitRoom::enter(Seat& seat) {
   if (seated >= capacity_ && !shed_below(seat.priority_)) return false;
   std::list<Seat*>& row = chairs_.at(static_cast<std::size_t>(seat.priority_));
   seat.chair_ = row.insert(row.end(), &seat);
-  if (!line_counts_) line_counts_ = std::make_unique<LineCounts>();
+  if (line_counts_.empty()) line_counts_ = decltype(line_counts_)(group_mask_ + 1);
   seat.arrival_ = ++arrivals_;
   ++size_;
   return true;

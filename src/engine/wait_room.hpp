@@ -7,10 +7,10 @@
 #include <functional>
 #include <list>
 #include <map>
-#include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "engine/backend.hpp"
@@ -44,7 +44,10 @@ class Seat {
 /// and every request tells the store how much those ahead of it need, so that it takes only what is left over.
 class WaitRoom {
  public:
-  explicit WaitRoom(std::size_t capacity) : capacity_(capacity) {}
+  enum class Keys : bool { one, many };
+
+  explicit WaitRoom(std::size_t capacity, Keys keys = Keys::many)
+      : group_mask_(keys == Keys::one ? 0 : UINT16_MAX), capacity_(capacity) {}
 
   [[nodiscard]] std::size_t size() const { return size_.load(); }
   [[nodiscard]] bool empty() const { return size() == 0; }
@@ -102,10 +105,12 @@ class WaitRoom {
     [[nodiscard]] Seat* next_for(Fingerprint key, const Seat* or_this = nullptr) const;
     void call_first_and_next(Fingerprint key) const;
   };
-  using LineCounts = std::array<std::atomic<std::uint32_t>, 512>;
+  struct LowBits {
+    std::size_t operator()(Fingerprint key) const noexcept { return key.low; }
+  };
 
-  [[nodiscard]] std::atomic<std::uint32_t>& lines_near(Fingerprint key) const {
-    return (*line_counts_)[key.high % line_counts_->size()];
+  [[nodiscard]] std::atomic<std::uint16_t>& lines_near(Fingerprint key) const {
+    return line_counts_[key.high & group_mask_];
   }
   [[nodiscard]] std::int64_t ahead(Fingerprint key, Priority priority, std::uint64_t arrival) const;
   std::unique_lock<std::mutex> count_ahead(std::span<Claim> claims, Priority priority, const Seat* seat);
@@ -115,11 +120,13 @@ class WaitRoom {
   void unseat(Seat& seat);
 
   std::atomic<std::size_t> size_{0};
-  std::unique_ptr<LineCounts> line_counts_;  ///< made before the first waiter is counted
+  /// For each group of keys, so that few other requests lock the room. Made before the first waiter is counted.
+  mutable std::vector<std::atomic<std::uint16_t>> line_counts_;
+  std::uint32_t group_mask_;
   std::size_t capacity_;
   std::mutex mutex_;
   std::uint64_t arrivals_ = 0;
-  std::map<Fingerprint, Line> lines_;
+  std::unordered_map<Fingerprint, Line, LowBits> lines_;
   std::array<std::list<Seat*>, 3> chairs_;  ///< by priority and arrival
 };
 

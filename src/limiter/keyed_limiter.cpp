@@ -15,7 +15,8 @@ namespace detail {
 /// A memory store with one rule, whose keys therefore need no salt.
 class KeyedLimit final : public SingleLimit {
  public:
-  KeyedLimit(const Algorithm& algorithm, const MemoryOptions& options) : store(options) {
+  KeyedLimit(const Algorithm& algorithm, const MemoryOptions& options)
+      : SingleLimit(WaitRoom::Keys::many), store(options) {
     const RuleSpec spec = spec_of(algorithm);
     set_rule(*store.adopt({&spec, 1}).front());
   }
@@ -24,8 +25,7 @@ class KeyedLimit final : public SingleLimit {
   [[gnu::always_inline]] Found find(Fingerprint key) { return store.table().find(key); }
 
   [[gnu::flatten, gnu::noinline]] Permit try_any(Fingerprint key, std::int64_t cost) {
-    if (!is_usual(cost) || room().may_have_line(key)) return try_acquire(key, cost);
-    return try_usually(*this, key, cost);
+    return ask<Action::acquire>(*this, key, cost);
   }
 
   [[nodiscard]] const Timeline& timeline() const override { return store.timeline(); }
@@ -53,6 +53,7 @@ class KeyedLimit final : public SingleLimit {
 
 }  // namespace detail
 
+using detail::Action;
 using detail::Fingerprint;
 using detail::Found;
 using detail::QuickAnswer;
@@ -111,8 +112,8 @@ Permit KeyedLimiter::try_fully(std::string_view key, std::int64_t cost) {
   }
 }
 
-Decision KeyedLimiter::peek(std::string_view key, std::int64_t cost) {
-  return limit_->peek(limit_->key_of(key), cost);
+[[gnu::flatten]] Decision KeyedLimiter::peek(std::string_view key, std::int64_t cost) {
+  return limit_->ask<Action::peek>(*limit_, limit_->key_of(key), cost).detach();
 }
 
 Decision KeyedLimiter::reserve(std::string_view key, std::int64_t cost, Duration max_delay) {
@@ -132,7 +133,10 @@ Acquisition KeyedLimiter::async_acquire(std::string_view key, std::int64_t cost,
   return limit_->async_acquire(limit_->key_of(key), cost, std::move(wait));
 }
 
-void KeyedLimiter::charge(std::string_view key, std::int64_t cost) { limit_->charge(limit_->key_of(key), cost); }
+[[gnu::flatten]] void KeyedLimiter::charge(std::string_view key, std::int64_t cost) {
+  limit_->ask<Action::charge>(*limit_, limit_->key_of(key), cost);
+}
+
 void KeyedLimiter::reset(std::string_view key) { limit_->reset(limit_->key_of(key)); }
 void KeyedLimiter::sweep() { limit_->store.table().sweep_all(limit_->store.timeline().now()); }
 MemoryStats KeyedLimiter::stats() const { return limit_->store.stats(); }

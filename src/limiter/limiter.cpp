@@ -13,7 +13,8 @@ namespace detail {
 /// One slot, and no table.
 class LoneLimit final : public SingleLimit {
  public:
-  LoneLimit(const Algorithm& algorithm, ManualClock* clock) : time(clock), own_rule_(spec_of(algorithm)) {
+  LoneLimit(const Algorithm& algorithm, ManualClock* clock)
+      : SingleLimit(WaitRoom::Keys::one), time(clock), own_rule_(spec_of(algorithm)) {
     set_rule(own_rule_);
   }
   LoneLimit(const LoneLimit&) = delete;
@@ -63,6 +64,8 @@ class LoneLimit final : public SingleLimit {
 
 }  // namespace detail
 
+using detail::Action;
+
 Limiter::Limiter(const Algorithm& algorithm) : Limiter(algorithm, nullptr) {}
 Limiter::Limiter(const Algorithm& algorithm, ManualClock& clock) : Limiter(algorithm, &clock) {}
 Limiter::Limiter(const Algorithm& algorithm, ManualClock* clock)
@@ -82,12 +85,13 @@ detail::QuickAnswer Limiter::try_quickly(std::int64_t cost) noexcept {
 }
 
 [[gnu::flatten]] Permit Limiter::try_fully(std::int64_t cost) {
-  detail::LoneLimit& limit = *limit_;
-  if (!limit.is_usual(cost) || !limit.room().empty()) return limit.try_acquire({}, cost);
-  return limit.try_usually(limit, {}, cost);
+  return limit_->ask<Action::acquire>(*limit_, {}, cost);
 }
 
-Decision Limiter::peek(std::int64_t cost) { return limit_->peek({}, cost); }
+[[gnu::flatten]] Decision Limiter::peek(std::int64_t cost) {
+  return limit_->ask<Action::peek>(*limit_, {}, cost).detach();
+}
+
 Decision Limiter::reserve(std::int64_t cost, Duration max_delay) { return limit_->reserve({}, cost, max_delay); }
 Permit Limiter::acquire(std::int64_t cost) { return detail::granted_or_thrown(acquire(cost, {})); }
 
@@ -99,7 +103,7 @@ Permit Limiter::acquire(std::int64_t cost, const Wait& wait) {
 Acquisition Limiter::async_acquire(std::int64_t cost, Wait wait) {
   return limit_->async_acquire({}, cost, std::move(wait));
 }
-void Limiter::charge(std::int64_t cost) { limit_->charge({}, cost); }
+[[gnu::flatten]] void Limiter::charge(std::int64_t cost) { limit_->ask<Action::charge>(*limit_, {}, cost); }
 void Limiter::reset() { limit_->reset({}); }
 
 }  // namespace weir

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "engine/backend.hpp"
 #include "memory/cell.hpp"
 #include "memory/route.hpp"
 #include "system/timeline.hpp"
@@ -32,8 +33,23 @@ namespace weir::detail {
 
 enum class Quick : std::uint8_t { decided, contended, unusual };
 
-/// For any kernel. `place` is told if a ring shrinks.
+/// `place` is told if a ring shrinks.
 template <class Chosen, class Place>
+[[gnu::always_inline]] inline void commit_to(const Chosen& kernel, typename Chosen::State& state, Moment at,
+                                             std::int64_t cost, Place& place) {
+  if constexpr (std::is_same_v<Chosen, Slots>) {
+    Slots::take(state, at, never);
+  } else if constexpr (is_boxed_kernel<Chosen>) {
+    const std::size_t before = state.bytes();
+    kernel.commit(state, at, cost);
+    place.resized(before, state.bytes());
+  } else {
+    kernel.commit(state, at, cost);
+  }
+}
+
+/// For any kernel.
+template <Action Wanted, class Chosen, class Place>
 [[gnu::always_inline]] inline Quick try_kernel(const Chosen& kernel, Found found, Moment at, std::int64_t cost,
                                                Ruling& ruling, Place& place) {
   constexpr bool is_slots = std::is_same_v<Chosen, Slots>;
@@ -44,27 +60,24 @@ template <class Chosen, class Place>
   if (!held) return Quick::contended;
 
   auto state = unpack(kernel, cell);
-  const Micros wait = kernel.plan(state, at, {.cost = cost}).wait;
-  if (wait > 0) {
-    ruling.reason = is_slots ? Reason::busy : Reason::rate;
-    ruling.retry_after = Duration{is_slots ? 0 : wait};
-  } else if constexpr (is_slots) {
-    Slots::take(state, at, never);
-  } else if constexpr (boxed) {
-    if (kernel.growth(state, at) > 0) {
+  const Micros wait = Wanted == Action::charge ? 0 : kernel.plan(state, at, {.cost = cost}).wait;
+  const bool charging = wait == 0 && Wanted != Action::peek;
+  if constexpr (boxed && !is_slots) {
+    if (wait == 0 && kernel.growth(state, at) > 0) {
       slot.unlock(found.stamp);
       return Quick::unusual;
     }
-    const std::size_t before = state.bytes();
-    kernel.commit(state, at, cost);
-    place.resized(before, state.bytes());
-  } else {
-    kernel.commit(state, at, cost);
-    if (!slot.try_lock(found.stamp)) return Quick::contended;
+  }
+  if (wait > 0) {
+    ruling.reason = is_slots ? Reason::busy : Reason::rate;
+    ruling.retry_after = Duration{is_slots ? 0 : wait};
+  } else if (charging) {
+    commit_to(kernel, state, at, cost, place);
+    if (!boxed && !slot.try_lock(found.stamp)) return Quick::contended;
   }
 
   const Standing standing = kernel.standing(state, at);
-  if (wait == 0) {
+  if (charging) {
     slot.write_and_unlock(found.stamp, pack(kernel, state, 0));
   } else if (boxed) {
     slot.unlock(found.stamp);

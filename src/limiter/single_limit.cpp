@@ -45,10 +45,10 @@ Attempt SingleLimit::attempt(Fingerprint key, std::int64_t cost, Terms terms, co
   return attempt;
 }
 
-Permit SingleLimit::try_acquire(Fingerprint key, std::int64_t cost) { return attempt(key, cost, {}).permit; }
-
-Decision SingleLimit::peek(Fingerprint key, std::int64_t cost) {
-  return attempt(key, cost, {.action = Action::peek}).permit.detach();
+Permit SingleLimit::ask_slowly(Fingerprint key, std::int64_t cost, Action action) {
+  if (action == Action::charge && rule_->is_concurrency())
+    throw BadRequest("slots are held by permits, and cannot be charged");
+  return attempt(key, cost, {.action = action}).permit;
 }
 
 Decision SingleLimit::reserve(Fingerprint key, std::int64_t cost, Duration max_delay) {
@@ -59,11 +59,6 @@ Decision SingleLimit::reserve(Fingerprint key, std::int64_t cost, Duration max_d
 
 Acquisition SingleLimit::async_acquire(Fingerprint key, std::int64_t cost, Wait wait) {
   return {std::make_unique<LimitErrand>(*this, key, cost), std::move(wait)};
-}
-
-void SingleLimit::charge(Fingerprint key, std::int64_t cost) {
-  if (rule_->is_concurrency()) throw BadRequest("slots are held by permits, and cannot be charged");
-  attempt(key, cost, {.action = Action::charge});
 }
 
 void SingleLimit::reset(Fingerprint key) {

@@ -11,17 +11,14 @@
 
 namespace weir::detail {
 
-/// All that Limiter and KeyedLimiter do off their quick paths. They differ only in where the state is.
+/// All that Limiter and KeyedLimiter do but a token bucket's try. They differ only in where the state is.
 class SingleLimit : public Issuer {
  public:
   SingleLimit(const SingleLimit&) = delete;
   SingleLimit& operator=(const SingleLimit&) = delete;
 
-  Permit try_acquire(Fingerprint key, std::int64_t cost);
-  Decision peek(Fingerprint key, std::int64_t cost);
   Decision reserve(Fingerprint key, std::int64_t cost, Duration max_delay);
   Acquisition async_acquire(Fingerprint key, std::int64_t cost, Wait wait);
-  void charge(Fingerprint key, std::int64_t cost);
   void reset(Fingerprint key);
 
   [[nodiscard]] const Rule& rule() const { return *rule_; }
@@ -33,33 +30,32 @@ class SingleLimit : public Issuer {
     return quick ? *bucket : Bucket{};
   }
 
-  [[nodiscard]] bool is_usual(std::int64_t cost) const {
-    return can_ever_pass(cost, rule_->size) && (cost == 1 || !rule_->is_concurrency());
-  }
-
-  /// A try by the quick path where it can be, for a usual cost. `place` says where the state is.
-  template <class Place>
-  [[gnu::always_inline]] Permit try_usually(Place& place, Fingerprint key, std::int64_t cost) {
+  /// Takes the quick path where it can. `place` says where the state is.
+  template <Action Wanted, class Place>
+  [[gnu::always_inline]] Permit ask(Place& place, Fingerprint key, std::int64_t cost) {
     Permit permit(Ruling{.limit = &rule_->info});
     const auto with = [&]<class Chosen>(const Chosen& kernel) __attribute__((always_inline)) {
+      constexpr bool is_slots = std::is_same_v<Chosen, Slots>;
+      if (is_slots && (cost != 1 || Wanted == Action::charge)) return false;
       for (Backoff backoff;; backoff.wait()) {
         const Found found = place.find(key);
         if (found.slot == nullptr) return false;
         const Moment at = place.timeline().read();
-        const Quick result = try_kernel(kernel, found, at, cost, ruling_of(permit), place);
+        const Quick result = try_kernel<Wanted>(kernel, found, at, cost, ruling_of(permit), place);
         if (result == Quick::contended) continue;
         if (result == Quick::unusual) return false;
-        if (std::is_same_v<Chosen, Slots> && permit) issue(permit, {key.low, key.high});
+        if (is_slots && Wanted == Action::acquire && permit) issue(permit, {key.low, key.high});
         place.tidy(at.now);
         return true;
       }
     };
-    if (!std::visit(with, rule_->kernel)) permit = try_acquire(key, cost);
+    const bool usual = can_ever_pass(cost, rule_->size) && !room_.may_have_line(key);
+    if (!usual || !std::visit(with, rule_->kernel)) permit = ask_slowly(key, cost, Wanted);
     return permit;
   }
 
  protected:
-  SingleLimit() : room_(SIZE_MAX) {}
+  explicit SingleLimit(WaitRoom::Keys keys) : room_(SIZE_MAX, keys) {}
   ~SingleLimit() = default;
 
   /// Throws InvalidRule.
@@ -74,6 +70,7 @@ class SingleLimit : public Issuer {
   virtual void unpin(Fingerprint key) = 0;
   virtual void forget(const Claim& claim) = 0;
 
+  Permit ask_slowly(Fingerprint key, std::int64_t cost, Action action);
   Attempt attempt(Fingerprint key, std::int64_t cost, Terms terms, const Seat* seat = nullptr);
   void take_back(Holding holding, const Settlement* settlement) final;
 

@@ -49,6 +49,9 @@ TEST(Limiter, AnswersAsAnEngineDoes) {
       }
       const Decision foreseen = lone.peek(cost);
       ASSERT_EQ(fields(keyed.peek("k", cost)), fields(foreseen));
+      if (algorithm.kind() != Algorithm::Kind::leaky_bucket) {  // an engine's peek would join the queue
+        ASSERT_EQ(fields(engine.peek({.policy = "p", .cost = cost})), fields(foreseen));
+      }
       const auto expected = fields(held.emplace_back(engine.try_acquire({.policy = "p", .cost = cost})));
       ASSERT_EQ(held.back().reason(), foreseen.reason());
       ASSERT_EQ(fields(held.emplace_back(lone.try_acquire(cost))), expected) << step;
