@@ -29,6 +29,23 @@ if(WEIR_FOLLY)
   target_link_libraries(weir_bench PRIVATE weir_bench_rows jemalloc folly glog fmt)
 endif()
 
+if(TARGET weir::rules)
+  add_executable(weir_survey
+    keys.cpp
+    race.cpp
+    report.cpp
+    survey/key_tables.cpp
+    survey/main.cpp
+    survey/operation_table.cpp
+    survey/policy_tables.cpp
+    survey/table.cpp
+    survey/waiter_table.cpp)
+  weir_defaults(weir_survey)
+  set_target_properties(weir_survey PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  target_include_directories(weir_survey PRIVATE . ${PROJECT_SOURCE_DIR}/tests/library)
+  target_link_libraries(weir_survey PRIVATE weir::rules)
+endif()
+
 if(TARGET weir::redis)
   add_executable(weir_redis_bench race.cpp redis_main.cpp report.cpp)
   weir_defaults(weir_redis_bench)

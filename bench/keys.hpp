@@ -22,7 +22,7 @@ class Key {
 /// An endless run of keys. They lie back to back, so that fetching the next is no cache miss.
 class KeyStream {
  public:
-  enum class Order { random, in_turn };
+  enum class Order { random, in_turn, zipf };
 
   KeyStream(std::size_t keys, Order order);
   [[nodiscard]] std::size_t keys() const { return keys_; }

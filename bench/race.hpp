@@ -2,12 +2,15 @@
 
 #include <cstddef>
 #include <functional>
+#include <span>
+#include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace weir::bench {
 
-enum class Path { admit, refuse };
+enum class Path { admit, refuse, either };
 
 constexpr const char* name_of(Path path) { return path == Path::admit ? "admit" : "refuse"; }
 
@@ -35,6 +38,18 @@ struct Times {
 
 /// Times the two in turn, several times over, and gives their medians. Throws if either strays from `path`.
 Times race(std::string_view name, const Loop& ours, const Loop& other, Path path, int threads = 1);
+
+struct Entrant {
+  Loop loop{};
+  Path path = Path::admit;
+  std::string name{};
+};
+
+/// The same for any number of loops, in short rounds and by CPU time.
+std::vector<double> sprint(std::span<const Entrant> entrants);
+
+/// The CPU time that this thread has used.
+double cpu_nanoseconds();
 
 /// Makes the compiler work out a value that nothing else reads.
 template <class Value>
