@@ -6,10 +6,12 @@
 #include <sysexits.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
 #include <string>
+#include <thread>
 
 #include "server/digest.hpp"
 #include "server/failure.hpp"
@@ -64,15 +66,27 @@ fs::path prepare(const fs::path& given) {
   }
 }
 
+/// Gives up the core after each of a snapshot's blocks, which take a fraction of a millisecond to make. A thread
+/// that answers clients on the same core would otherwise wait for whole time slices.
+class PacedFile final : public std::filebuf {
+  std::streamsize xsputn(const char* bytes, std::streamsize count) override {
+    constexpr std::streamsize large = 64 * 1024;
+    if (count >= large) std::this_thread::sleep_for(std::chrono::microseconds{300});
+    return std::filebuf::xsputn(bytes, count);
+  }
+};
+
 void write_snapshot(const MemoryStore& store, const fs::path& path) {
-  std::ofstream out(path, std::ios::binary);
+  PacedFile file;
+  if (file.open(path, std::ios::out | std::ios::binary) == nullptr) fail("write", path);
+  std::ostream out(&file);
   try {
     out.exceptions(std::ios::badbit | std::ios::failbit);
     store.save(out);
-    out.close();
   } catch (const std::ios::failure&) {
     fail("write", path);
   }
+  if (file.close() == nullptr) fail("write", path);
 }
 
 bool in_use(const fs::path& state) {
