@@ -63,6 +63,7 @@ bench: build | $(FOLLY)/include/folly
 	bench/gateway_bench.py build/release/weir
 	bench/resp_bench.py build/release/weir
 	bench/rls_bench.py build/release/weir build/bench
+	bench/survey_bench.py build/release/weir
 	cmake --build --preset release --target weir_redis_bench
 	bench/redis_bench.py build/release
 	build/bench/weir_overload_bench build/overload.svg

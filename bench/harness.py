@@ -16,12 +16,14 @@ from pathlib import Path
 WRK = """local writes, turn = {}, 0
 function init(args)
   local method, pipeline, batch, policy = args[1], tonumber(args[2]), tonumber(args[3]), args[4]
+  local forwarded = wrk.path == '/v1/auth'
   local size = pipeline * batch
   for first = 0, 99999, size do
     local parts = {}
     for i = first, first + size - 1 do
       local key = 'user:' .. (1000000 + i * 61803 % 100000)
       parts[#parts + 1] = batch > 1 and '{"policy":"' .. policy .. '","attrs":{"k":"' .. key .. '"}}'
+        or forwarded and wrk.format(method, '/v1/auth', {['X-Forwarded-Uri'] = '/' .. policy .. '?k=' .. key})
         or wrk.format(method, wrk.path .. '?k=' .. key)
     end
     writes[#writes + 1] = batch > 1 and wrk.format(method, '/v1/batch', nil, '[' .. table.concat(parts, ',') .. ']')

@@ -21,6 +21,9 @@ BATCH = 100
 RULES = """policies:
   admit: {limits: {user: {token_bucket: 1/s, burst: 1000000, per: k}}}
   refuse: {limits: {user: {token_bucket: 1/min, per: k}}}
+routes:
+  - {path: /admit, policy: admit, attrs: {k: query.k}}
+  - {path: /refuse, policy: refuse, attrs: {k: query.k}}
 """
 
 NGINX = """daemon off; master_process off; pid nginx.pid; error_log stderr warn; events {}
@@ -50,12 +53,14 @@ class Load:
     policy: str
     pipeline: int = 1
     batch: int = 1
+    forwarded: bool = False
     decisions: int = 0
     cpu_seconds: float = 0
 
     def drive(self, folder: Path, core: int, seconds: int) -> tuple[int, int]:
-        url = f"http://127.0.0.1:{self.server.port}{self.server.prefix}{self.policy}"
+        path = "/v1/auth" if self.forwarded else self.server.prefix + self.policy
         traffic = Traffic(self.policy, self.server.method, self.pipeline, self.batch)
+        url = f"http://127.0.0.1:{self.server.port}{path}"
         return traffic.send(url, folder, core, connections=50, seconds=seconds)
 
     def measure(self, folder: Path, core: int) -> None:
@@ -83,13 +88,13 @@ def check_batch(weir: Server, policy: str) -> None:
 def compare(nginx: Server, weir: Server, policy: str, rounds: int, folder: Path, core: int) -> None:
     plain, their_plain = Load(weir, policy), Load(nginx, policy)
     piped, their_piped = Load(weir, policy, pipeline=PIPELINE), Load(nginx, policy, pipeline=PIPELINE)
-    batched = Load(weir, policy, batch=BATCH)
+    batched, forwarded = Load(weir, policy, batch=BATCH), Load(weir, policy, forwarded=True)
     for load in piped, their_piped:
         load.drive(folder, core, 2)  # makes every key
         load.server.new_cpu_seconds()
     check_batch(weir, policy)
     for _ in range(rounds):
-        for load in their_plain, plain, their_piped, piped, batched:
+        for load in their_plain, plain, their_piped, piped, batched, forwarded:
             load.measure(folder, core)
 
     for name, ours, theirs, goal in [
@@ -97,6 +102,7 @@ def compare(nginx: Server, weir: Server, policy: str, rounds: int, folder: Path,
         (f"pipelined by {PIPELINE}", piped, their_plain, 8),
         ("  nginx pipelined too", piped, their_piped, None),
         (f"batches of {BATCH}", batched, their_plain, 15),
+        ("forward-auth", forwarded, their_plain, None),
     ]:
         ratio = ours.rate / theirs.rate
         print(f"{policy:8}{name:24}{ours.rate:12,.0f}{theirs.rate:12,.0f}{verdict(ratio, goal)}", flush=True)
@@ -105,7 +111,7 @@ def compare(nginx: Server, weir: Server, policy: str, rounds: int, folder: Path,
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("weir", type=Path, help="the binary")
-    parser.add_argument("--rounds", type=int, default=4, help="each takes about 12 s")
+    parser.add_argument("--rounds", type=int, default=4, help="each takes about 14 s")
     args = parser.parse_args()
     cores, nginx_binary = cores_and_nginx()
 
