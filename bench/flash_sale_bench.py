@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 from harness import Process, free_port, run_on, running, verdict
-from redis_bench import Redis, Weir
+from redis_servers import Redis, Weir
 
 BENCH = Path(__file__).resolve().parent
 CONNECTIONS = 2000  # of which up to about 900 are queued

@@ -48,11 +48,15 @@ class Traffic:
         script.write_text(WRK)
         report = run_on(core, ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", str(script), url,
                                "--", self.method, str(self.pipeline), str(self.batch), self.policy])
-        answered = re.search(r"(\d+) requests in", report)
-        refused = re.search(r"Non-2xx or 3xx responses: (\d+)", report)
-        if not answered or "Socket errors" in report:
-            sys.exit(report)
-        return int(answered[1]), int(refused[1]) if refused else 0
+        return wrk_counts(report)
+
+
+def wrk_counts(report: str) -> tuple[int, int]:
+    answered = re.search(r"(\d+) requests in", report)
+    refused = re.search(r"Non-2xx or 3xx responses: (\d+)", report)
+    if not answered or "Socket errors" in report:
+        sys.exit(report)
+    return int(answered[1]), int(refused[1]) if refused else 0
 
 
 @dataclass

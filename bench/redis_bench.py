@@ -1,220 +1,231 @@
 #!/usr/bin/env python3
-"""Compares weir on Redis with the usual Lua token bucket, in decisions for each second of Redis's CPU time.
+"""Compares weir on Redis with the usual hand-written Lua, in operations for each second of Redis's CPU time.
 
-Redis has one core. `weir serve` and wrk, with 256 connections, share another, and redis-benchmark has it for the
-peer's turns. It takes about four minutes.
+Redis has one core. `weir serve` and wrk share another, and this program has it for the peers' turns. It takes about
+four minutes, and prints the tables of docs/performance.md.
 """
 import argparse
 import contextlib
+import itertools
 import json
 import os
 import re
+import resource
 import shutil
 import statistics
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 
-from harness import Traffic, free_port, redis_cli, run_on, running, start_cluster, start_redis, verdict
+from harness import Process, Traffic, free_port, run_on, running, start_cluster, start_redis, wrk_counts
+from redis_peer import PeerClient
+from redis_rows import POLICIES, SIZING, TABLES, Row, bucket, hot
+from redis_servers import Redis, Weir
 
-CALLERS = 256
-PIPELINE = 32
-KEYS = 100_000
-
-# Every limit but the flood's admits, and refills so slowly that its keys stay in Redis.
-POLICIES = """policies:
-  keys: {limits: {l: &bucket {token_bucket: 1/min, burst: 1000000, per: k}}}
-  hot: {limits: {l: &hot {token_bucket: 1000/s, burst: 1000000000}}}
-  prefetch: {limits: {l: {token_bucket: 1000/s, burst: 1000000000, prefetch: true}}}
-  cold: {limits: {l: {token_bucket: 1/min, burst: 1000000, per: k, prefetch: true}}}
-  flood: {limits: {l: {token_bucket: 1/min}}}
-  leaky_bucket: {limits: {l: {leaky_bucket: 1000000/s, queue: 1000, per: k}}}
-  fixed_window: {limits: {l: {fixed_window: 1000000/h, per: k}}}
-  sliding_counter: {limits: {l: &counter {sliding_counter: 1000000/h, per: k}}}
-  sliding_window: {limits: {l: {sliding_window: 1000000/h, per: k}}}
-  warm_up: {limits: {l: {warm_up: 1000/s, over: 1s, per: k}}}
-  concurrency: {limits: {l: {concurrency: 1000, per: k}}}
-  four: {limits: {a: *bucket, b: *bucket, c: *counter, d: *hot}}
-"""
-ALGORITHMS = ["leaky_bucket", "fixed_window", "sliding_counter", "sliding_window", "warm_up", "concurrency"]
-
-# The peer's key, tokens a second and burst, for the same limits.
-PEER = {"keys": ["peer:keys:__rand_int__", "0.0166667", "1000000"],
-        "hot": ["peer:hot", "1000", "1000000000"],
-        "flood": ["peer:flood", "0.0166667", "1"]}
+PEER_TURN = 20_000  # operations
+REQUESTS = 120_000  # that wrk is given for a turn, which is more than it can send
+WORDS = (f"{number * 0x9E3779B97F4A7C15 % 2 ** 64:016x}" for number in itertools.count())
 
 
 @dataclass
-class Redis:
-    port: int
-
-    def command(self, *words: str) -> str:
-        return redis_cli(self.port, *words)
-
-    def cpu_seconds(self) -> float:
-        return sum(map(float, re.findall(r"^used_cpu_(?:sys|user):([\d.]+)", self.command("INFO", "cpu"), re.M)))
-
-
-@dataclass
-class Weir:
-    port: int
-    admin_port: int
-    primaries: list[Redis]
-
-    def check_not_degraded(self) -> None:
-        with contextlib.closing(HTTPConnection("127.0.0.1", self.admin_port, timeout=10)) as connection:
-            connection.request("GET", "/metrics")
-            metrics = connection.getresponse().read().decode()
-        counts = re.findall(r"^weir_degraded_answers_total (\d+)", metrics, re.M)
-        if counts != ["0"]:
-            sys.exit(f"some answers were given without Redis: {counts}")
-
-
-@dataclass
-class Load:
-    primaries: list[Redis]
-    drive: Callable[[], int]  # gives the number of decisions
-    decisions: int = 0
+class Tally:
+    operations: float = 0
     cpu_seconds: float = 0
-
-    def measure(self) -> None:
-        before = sum(redis.cpu_seconds() for redis in self.primaries)
-        self.decisions += self.drive()
-        self.cpu_seconds += sum(redis.cpu_seconds() for redis in self.primaries) - before
+    calls: int = 0
+    bytes: int = 0
+    weir_seconds: float = 0
 
     @property
     def rate(self) -> float:
-        return self.decisions / self.cpu_seconds
+        return self.operations / self.cpu_seconds
 
 
-class Bench:
-    def __init__(self, stack: contextlib.ExitStack, binary: Path) -> None:
-        cores = sorted(os.sched_getaffinity(0))
-        self.redis_core, self.caller_core = cores[0], cores[-1]
-        self.stack, self.binary = stack, binary
-        self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        self.redis = Redis(start_redis(stack, self.folder, self.redis_core).port)
-        self.sha = self.redis.command("SCRIPT", "LOAD", Path(__file__).with_name("peer_bucket.lua").read_text())
-        self.weir = self.start_weir("redis", [self.redis])
+def batch_of(row: Row, numbers: Iterable[int]) -> str:
+    policy = re.split("[/?]", row.target)[1]
+    return json.dumps([{"policy": policy.format(policy=number % 1000), "attrs": {"k": row.key(number)}}
+                       for number in numbers])
 
-    def start_weir(self, scheme: str, primaries: list[Redis], hash_tags: int = 64) -> Weir:
-        weir = Weir(free_port(), free_port(), primaries)
-        rules = self.folder / f"{weir.port}.yaml"
-        rules.write_text(f"redis: {{timeout: 1s, hash_tags: {hash_tags}}}\n{POLICIES}")
-        command = [str(self.binary), "serve", str(rules), "--http", str(weir.port),
-                   "--admin", str(weir.admin_port), "--store", f"{scheme}://127.0.0.1:{primaries[0].port}"]
-        self.stack.enter_context(running(command, weir.port, self.folder, self.caller_core))
-        return weir
 
-    def start_cluster(self, hash_tags: int) -> Weir:
-        primaries = [Redis(port) for port in start_cluster(self.stack, self.folder, self.redis_core)]
-        return self.start_weir("redis+cluster", primaries, hash_tags)
+def request_of(row: Row) -> str:
+    if row.batch > 1:
+        return "/v1/batch " + batch_of(row, (row.pick() for _ in range(row.batch)))
+    number = row.pick()
+    target = row.target.format(policy=number % 1000, word=next(WORDS))
+    return f"/v1/{target}{'&' if '?' in target else '?'}k={row.key(number)}"
 
-    def ours(self, policy: str, weir: Weir | None = None, batch: int = 1) -> Load:
-        server = weir or self.weir
 
-        def drive() -> int:
-            url = f"http://127.0.0.1:{server.port}/v1/acquire/{policy}"
-            answered, refused = Traffic(policy, batch=batch).send(url, self.folder, self.caller_core, CALLERS, 2)
-            if abs(refused - (answered if policy == "flood" else 0)) > answered / 1000:
-                sys.exit(f"{policy}: {refused} of {answered} requests were refused")
-            server.check_not_degraded()
-            return answered * batch
-        return Load(server.primaries, drive)
+class Deployment:
+    """One weir server on one Redis or a Cluster."""
 
-    def call_peer(self, limit: str, *options: str) -> str:
-        return run_on(self.caller_core, ["redis-benchmark", "-p", str(self.redis.port), "-r", str(KEYS), *options,
-                                         "EVALSHA", self.sha, "1", *PEER[limit], "1"])
+    def __init__(self, stack: contextlib.ExitStack, args: argparse.Namespace, primaries: list[Redis]) -> None:
+        self.folder, self.core, self.rounds, self.primaries = args.folder, args.core, args.rounds, primaries
+        self.weir = Weir(free_port(), free_port(), primaries)
+        self.peer = PeerClient(primaries)
+        rules = self.folder / "rules.yaml"
+        rules.write_text(f"redis: {{timeout: 5s, hash_tags: {args.hash_tags}}}\n{POLICIES}")
+        store = f"redis{'+cluster' if primaries[1:] else ''}://127.0.0.1:{primaries[0].port}"
+        command = [str(args.build.resolve() / "weir"), "serve", str(rules), "--http", str(self.weir.port),
+                   "--admin", str(self.weir.admin_port), "--store", store, "--max-connections", "14000"]
+        pid = stack.enter_context(running(command, self.weir.port, self.folder, self.core))
+        self.process = Process(pid, self.weir.port)
 
-    def drive_peer(self, limit: str, requests: int = KEYS) -> int:
-        self.call_peer(limit, "-q", "-n", str(requests), "-c", str(CALLERS // PIPELINE), "-P", str(PIPELINE))
-        return requests
+    def post(self, target: str, bodies: Iterable[str]) -> None:
+        with contextlib.closing(HTTPConnection("127.0.0.1", self.weir.port, timeout=60)) as connection:
+            for body in bodies:
+                connection.request("POST", target, body)
+                if b'"allowed"' not in (answer := connection.getresponse().read()):
+                    sys.exit(answer.decode())
 
-    def theirs(self, limit: str) -> Load:
-        return Load([self.redis], partial(self.drive_peer, limit))
+    def flush(self) -> None:
+        for redis in self.primaries:
+            redis.command("FLUSHALL")
 
-    def rows(self) -> list[tuple[str, Callable[[], Load], str, float | None]]:
-        """Each row's name, its load, the peer's limit and the goal."""
-        return [
-            ("100,000 keys", partial(self.ours, "keys"), "keys", 2),
-            ("one hot key", partial(self.ours, "hot"), "hot", 10),
-            ("one hot key, prefetch", partial(self.ours, "prefetch"), "hot", 100),
-            ("100,000 cold keys, prefetch", partial(self.ours, "cold"), "keys", None),
-            ("a flood of refusals", partial(self.ours, "flood"), "flood", None),
-            ("batches of 100", partial(self.ours, "keys", batch=100), "keys", None),
-            *((name, partial(self.ours, name), "keys", None) for name in ALGORITHMS),
-            ("a policy of four limits", partial(self.ours, "four"), "keys", None),
-            ("Cluster, 64 hash tags", lambda: self.ours("keys", self.start_cluster(64)), "keys", None),
-            ("Cluster, 6 hash tags", lambda: self.ours("keys", self.start_cluster(6)), "keys", None),
-        ]
+    def make_keys(self, row: Row) -> None:
+        self.flush()
+        parts = [range(first, min(first + 500, row.keys)) for first in range(0, row.keys, 500)]
+        self.post("/v1/batch", (batch_of(row, part) for part in parts))
+        fill = row.peer_fill or row.peer
+        self.peer.send(self.peer.prepare(command for number in range(row.keys)
+                                         for command in fill(row.key(number), next(WORDS))))
 
-    def compare(self, name: str, ours: Load, limit: str, goal: float | None, rounds: int) -> None:
-        theirs = self.theirs(limit)
-        self.redis.command("FLUSHALL")
-        self.drive_peer(limit, 2 * KEYS)  # makes most of the keys
-        ours.drive()
-        for _ in range(rounds):
-            theirs.measure()
-            ours.measure()
+    def add_counters(self, tally: Tally, sign: int) -> None:
+        info = "".join(redis.command("INFO", "everything") for redis in self.primaries)
+        tally.cpu_seconds += sign * sum(map(float, re.findall(r"used_cpu_(?:sys|user):([\d.]+)", info)))
+        tally.calls += sign * sum(map(int, re.findall(r"evalsha:calls=(\d+)", info)))
+        tally.bytes += sign * sum(map(int, re.findall(r"total_net_(?:input|output)_bytes:(\d+)", info)))
+
+    def measure(self, tally: Tally, drive: Callable[[], float]) -> None:
+        self.add_counters(tally, -1)
+        self.process.new_cpu_seconds()
+        tally.operations += drive()
+        tally.weir_seconds += self.process.new_cpu_seconds()
+        self.add_counters(tally, 1)
+
+    def ask_weir(self, row: Row) -> float:
+        report = run_on(self.core, [
+            "wrk", "-t1", f"-c{row.callers}", f"-d{1 if row.callers <= 256 else 3}s", "--timeout", "60s", "-s",
+            str(Path(__file__).with_name("redis_load.lua")), f"http://127.0.0.1:{self.weir.port}", "--",
+            str(self.folder / "requests"), *(["/v1/" + row.follow_up] if row.follow_up else [])])
+        answered, refused = wrk_counts(report)
+        if abs(refused - (answered if row.refused else 0)) > answered / 1000:
+            sys.exit(f"{row.name}: {refused} of {answered} requests were refused")
+        return answered * row.batch / row.requests
+
+    def take_turns(self, row: Row, ours: Tally, theirs: Tally) -> None:
+        count = min(REQUESTS, 1000 * row.keys) // row.batch
+        (self.folder / "requests").write_text("".join(request_of(row) + "\n" for _ in range(count)))
+        commands = self.peer.prepare(command for _ in range(PEER_TURN)
+                                     for command in row.peer(row.key(row.pick()), next(WORDS)))
+
+        def ask_peer() -> float:
+            self.peer.send(commands)
+            return PEER_TURN
+        self.measure(theirs, ask_peer)
+        self.measure(ours, lambda: self.ask_weir(row))
+
+    def race(self, row: Row) -> tuple[Tally, Tally]:
+        ours, theirs = Tally(), Tally()
+        self.make_keys(row)
+        for _ in range(self.rounds * (3 if row.goal else 1)):
+            self.take_turns(row, ours, theirs)
+        self.weir.check_not_degraded()
+        return ours, theirs
+
+    def compare(self, row: Row) -> list[str]:
+        """weir's rate, how many operations went in a call, the peer's rate, and the ratio."""
+        ours, theirs = self.race(row)
         ratio = ours.rate / theirs.rate
-        print(f"{name:34}{ours.rate:12,.0f}{theirs.rate:12,.0f}{verdict(ratio, goal)}", flush=True)
+        goal = row.goal if len(self.primaries) == 1 else None
+        verdict = f"{ratio:.{2 if goal and ratio < 10 else 1 if ratio < 10 else 0}f}x"
+        if goal:
+            verdict = f"{verdict if ratio >= goal else f'**{verdict}**'}, goal {goal}x"
+        return [figure(ours.rate), figure(ours.operations / ours.calls, 2), figure(theirs.rate), verdict]
 
     def compare_lone_callers(self) -> None:
         ours, theirs = [], []
         for _ in range(3):
             url = f"http://127.0.0.1:{self.weir.port}/v1/acquire/hot"
-            ours.append(1e6 / Traffic("hot").send(url, self.folder, self.caller_core, 1, 1)[0])
-            report = self.call_peer("hot", "--csv", "-c", "1", "-n", "20000")
+            ours.append(1e6 / Traffic("hot").send(url, self.folder, self.core, 1, 1)[0])
+            report = run_on(self.core, ["redis-benchmark", "-p", str(self.primaries[0].port), "--csv", "-c", "1",
+                                        "-n", "10000", "EVALSHA", self.peer.digests["bucket"], "1", *hot()[0][1:]])
             theirs.append(1e6 / float(report.splitlines()[-1].split(",")[1].strip('"')))
         self.weir.check_not_degraded()
         our, their = statistics.median(ours), statistics.median(theirs)
-        print(f"{'a lone HTTP caller, microseconds':34}{our:12.1f}{their:12.1f}{verdict(our / their, None)}")
+        print(f"A lone HTTP caller takes {our:.0f} µs, and the peer's {their:.0f}: {our / their:.2f}x.")
 
     def compare_memory(self) -> None:
-        self.redis.command("FLUSHALL")
-        with contextlib.closing(HTTPConnection("127.0.0.1", self.weir.port, timeout=10)) as connection:
-            connection.request("POST", "/v1/acquire/keys?k=user:1000000")
-            if not json.load(connection.getresponse())["allowed"]:
-                sys.exit("a new key was refused")
-        [key] = self.redis.command("KEYS", "*keys*").splitlines()
-        ours = int(self.redis.command("MEMORY", "USAGE", key))
-        self.redis.command("DEL", key)
-        for _ in range(2):  # the second leaves a fraction of a token, as use does
-            self.redis.command("EVALSHA", self.sha, "1", key, *PEER["keys"][1:], "1")
-        theirs = int(self.redis.command("MEMORY", "USAGE", key))
-        self.redis.command("DEL", key)
-        print(f"{'memory, bytes for a bucket':34}{ours:12}{theirs:12}{verdict(theirs / ours, 1)}", flush=True)
+        self.flush()
+        [redis] = self.primaries
+        self.post("/v1/acquire/bucket?k=user:1000000", [""])
+        [key] = redis.command("KEYS", "*bucket*").splitlines()
+        ours = redis.command("MEMORY", "USAGE", key)
+        redis.command("DEL", key)
+        self.peer.send(self.peer.prepare(2 * bucket(key)))  # the second leaves a fraction of a token, as use does
+        print(f"A bucket takes {ours} bytes, and the peer's {redis.command('MEMORY', 'USAGE', key)}.", flush=True)
+
+
+def figure(number: float, digits: int = 3) -> str:
+    return f"{float(f'{number:.{digits}g}'):,.10g}"
+
+
+def print_table(title: str, rows: list[Row], alone: Deployment, cluster: Deployment | None) -> None:
+    columns = ["One Redis", "In a call", "Peer", "Ratio", "Cluster", "In a call", "Peer", "Ratio"]
+    print(f"\n| {title} | {' | '.join(columns)} |\n|---{'|---' * len(columns)}|")
+    for row in rows:
+        cells = alone.compare(row) + (cluster.compare(row) if cluster and row.on_cluster else 4 * [""])
+        print(f"| {row.name} | {' | '.join(cells)} |".replace("|  ", "| "), flush=True)
+
+
+def print_sizing(cluster: Deployment) -> None:
+    print("\n| On the Cluster | In a call | For a CPU-second of Redis | Of weir | Bytes to and from Redis |")
+    print("|---|---|---|---|---|")
+    for row in SIZING:
+        ours, _ = cluster.race(row)
+        cells = [figure(ours.operations / ours.calls, 2), figure(ours.rate),
+                 figure(ours.operations / ours.weir_seconds), figure(ours.bytes / ours.operations, 2)]
+        print(f"| {row.name} | {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the folder that has weir and weir_redis_bench")
     parser.add_argument("words", nargs="*", default=[""], help="runs only the rows whose names hold one of these")
-    parser.add_argument("--rounds", type=int, default=2, help="each takes about 3 s a row")
+    parser.add_argument("--rounds", type=int, default=1, help="of 2 s for each figure; a row with a goal has 3 times as many")
+    parser.add_argument("--no-cluster", action="store_true")
+    parser.add_argument("--hash-tags", type=int, default=64)
     args = parser.parse_args()
-    if len(os.sched_getaffinity(0)) < 2 or not all(map(shutil.which, ["redis-server", "redis-benchmark", "wrk"])):
+    cores = sorted(os.sched_getaffinity(0))
+    if len(cores) < 2 or not all(map(shutil.which, ["redis-server", "redis-benchmark", "wrk"])):
         sys.exit("this needs two cores, Redis and wrk")
+    args.core = cores[-1]
+    os.sched_setaffinity(0, [args.core])
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
 
     def wanted(name: str) -> bool:
         return any(word in name for word in args.words)
 
     with contextlib.ExitStack() as stack:
-        bench = Bench(stack, args.build.resolve() / "weir")
-        print(f"{'Decisions per Redis CPU-second':34}{'weir':>12}{'Lua':>12}{'ratio':>9}{'goal':>7}")
-        for name, load, limit, goal in bench.rows():
-            if wanted(name):
-                bench.compare(name, load(), limit, goal, args.rounds)
+        args.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        alone = Deployment(stack, args, [Redis(start_redis(stack, args.folder, cores[0]).port)])
+        primaries = [] if args.no_cluster else [Redis(port) for port in start_cluster(stack, args.folder, cores[0])]
+        cluster = Deployment(stack, args, primaries) if primaries else None
+        for title, rows in TABLES.items():
+            if chosen := [row for row in rows if wanted(f"{title}: {row.name}")]:
+                print_table(title, chosen, alone, cluster)
+        if cluster and wanted("sizing"):
+            print_sizing(cluster)
+        print()
         if wanted("a lone HTTP caller"):
-            bench.compare_lone_callers()
+            alone.compare_lone_callers()
         if wanted("memory"):
-            bench.compare_memory()
+            alone.compare_memory()
         if wanted("library"):
-            command = [str(args.build / "weir_redis_bench"), str(bench.redis.port), bench.sha]
-            print(run_on(bench.caller_core, command))
+            print(run_on(args.core, [str(args.build / "weir_redis_bench"), str(alone.primaries[0].port),
+                                     alone.peer.digests["bucket"]]))
 
 
 if __name__ == "__main__":
