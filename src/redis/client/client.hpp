@@ -82,7 +82,7 @@ class Client {
 
   /// Never blocks. Parcels of one tag run in the order sent, except that one which Redis turns back (its slot has
   /// moved, or it must be packed again) can be overtaken. None is ever run twice. Each has its fate within the
-  /// timeout, and at once while its primary is known to be away.
+  /// timeout, not counting its time in a Pipeline's backlog, and at once while its primary is known to be away.
   void send(Parcel& parcel);
   /// False while send() would fail at once.
   [[nodiscard]] bool reachable(Tag tag) const;

@@ -56,9 +56,10 @@ void Lane::stop() {
 }
 
 bool Lane::push(const Item& item) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (away_ || stopping_) return false;
   queue_.push_back(item);
+  if (queue_.size() == Pipeline::window) summon(lock);  // a large Batch would otherwise outlast its first items
   return true;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/hex.hpp>
 #include <tuple>
 
 namespace weir::redis::transport {
@@ -11,13 +12,13 @@ namespace {
 
 /// A reply that takes longer is from a distant Redis, and nothing else should wait for it.
 constexpr std::chrono::milliseconds longest_gathering{1};
+constexpr int timeouts_in_backlog = 10;
 
 std::string sha1_hex(std::string_view text) {
   std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
   ::SHA1(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
-  constexpr std::string_view digits = "0123456789abcdef";
   std::string hex;
-  for (const unsigned char byte : digest) hex += {digits[byte / 16], digits[byte % 16]};
+  boost::algorithm::hex_lower(digest.begin(), digest.end(), std::back_inserter(hex));
   return hex;
 }
 
@@ -45,6 +46,7 @@ void Pipeline::attach(std::unique_ptr<Connection> connection) {
 
 void Pipeline::retire() {
   retiring_ = true;
+  end_backlog();
   if (flights_.empty()) connection_.reset();
 }
 
@@ -52,6 +54,7 @@ std::size_t Pipeline::detach() {
   const std::size_t unanswered = flights_.size();
   if (unanswered > 0) connection_->discard_unsent();
   connection_.reset();
+  end_backlog();
   workload_.journal.errors += unanswered;
   for (Flight& flight : flights_) settle(flight, Fate::unknown);
   flights_.clear();
@@ -59,12 +62,45 @@ std::size_t Pipeline::detach() {
 }
 
 void Pipeline::add(std::vector<Item>& items) {
-  if (unsent_.empty()) return unsent_.swap(items);
-  unsent_.insert(unsent_.end(), items.begin(), items.end());
+  const bool fits = backlog_.empty() && in_window() + items.size() <= window;
+  if (!fits && connected() && !retiring_) {
+    backlog_.insert(backlog_.end(), items.begin(), items.end());
+  } else if (unsent_.empty()) {
+    unsent_.swap(items);
+  } else {
+    unsent_.insert(unsent_.end(), items.begin(), items.end());
+  }
   items.clear();
 }
 
+std::size_t Pipeline::in_window() const {
+  std::size_t count = unsent_.size();
+  for (const Flight& flight : flights_) count += flight.items.size();
+  return count;
+}
+
+/// Half a window at a time, so that calls stay large. An item that has waited too long keeps its deadline.
+void Pipeline::take_from_backlog() {
+  const Instant now = Steady::now();
+  const std::size_t taken = in_window();
+  for (std::size_t room = 2 * taken > window ? 0 : window - taken; !backlog_.empty();) {
+    Item& item = backlog_.front();
+    if (now < item.deadline + (timeouts_in_backlog - 1) * workload_.timeout) {
+      if (room-- == 0) return;
+      item.deadline = now + workload_.timeout;
+    }
+    unsent_.push_back(item);
+    backlog_.pop_front();
+  }
+}
+
+void Pipeline::end_backlog() {
+  unsent_.insert(unsent_.end(), backlog_.begin(), backlog_.end());
+  backlog_.clear();
+}
+
 void Pipeline::send() {
+  if (!backlog_.empty()) take_from_backlog();
   if (unsent_.empty() || gathering()) return;
   const Instant now = Steady::now();
   expire_unsent(now);

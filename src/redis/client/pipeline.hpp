@@ -54,8 +54,14 @@ struct Workload {
 };
 
 /// The items that one primary is to run, and the calls in flight to it. For one thread at a time.
+///
+/// Items that do not fit the window wait in a backlog, and their timeout starts again when they leave it. So a
+/// burst is not taken for an outage, while a Redis that stops answering is still found out within the timeout.
 class Pipeline {
  public:
+  /// How many items a primary is given at once. They take it 5 to 50 ms.
+  static constexpr std::size_t window = 2000;
+
   explicit Pipeline(Workload& workload) : workload_(workload) {}
 
   void attach(std::unique_ptr<Connection> connection);
@@ -86,7 +92,7 @@ class Pipeline {
   [[nodiscard]] bool connected() const { return connection_ != nullptr; }
   [[nodiscard]] bool retiring() const { return retiring_; }
   [[nodiscard]] bool in_flight() const { return !flights_.empty(); }
-  [[nodiscard]] bool idle() const { return flights_.empty() && unsent_.empty(); }
+  [[nodiscard]] bool idle() const { return flights_.empty() && unsent_.empty() && backlog_.empty(); }
   /// Whether replies are so near that new items should gather until they come.
   [[nodiscard]] bool gathering() const { return !flights_.empty() && Steady::now() < gather_until_; }
   [[nodiscard]] Instant first_unsent_deadline() const;
@@ -105,6 +111,9 @@ class Pipeline {
   [[nodiscard]] bool held_back() const { return !flights_.empty() && (retiring_ || returned_ > 0); }
   [[nodiscard]] Instant first_flight_deadline() const;
   [[nodiscard]] Instant next_event() const;
+  [[nodiscard]] std::size_t in_window() const;
+  void take_from_backlog();
+  void end_backlog();
   void check_unused_connection();
   std::span<const Item> line_up(Instant now);
   void put_calls(std::span<const Item> items);
@@ -125,6 +134,7 @@ class Pipeline {
 
   Workload& workload_;
   std::unique_ptr<Connection> connection_;
+  std::deque<Item> backlog_;  ///< empty unless there is a connection that takes more calls
   std::vector<Item> unsent_;
   std::size_t returned_ = 0;  ///< how many at the front of `unsent_` came back from calls
   std::deque<Flight> flights_;

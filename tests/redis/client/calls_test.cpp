@@ -141,17 +141,33 @@ TEST_F(RedisCalls, AParcelThatOutwaitsItsDeadlineInABatchIsNotSentAndIsNoOutage)
   EXPECT_EQ(stored(), "");
 }
 
+TEST_F(RedisCalls, ABacklogMayOutlastTheTimeoutWhileRedisAnswers) {
+  Proxy distant(server.port());
+  Rig hasty(distant.url(), patient(3s));
+  distant.delay(500ms);
+  EXPECT_EQ(hasty.call_together(std::vector<Job>(16'000)), sequence(1, 16'000));
+  EXPECT_THAT(hasty.log(), IsEmpty());
+}
+
+TEST_F(RedisCalls, ABacklogIsNotRunIfRedisStopsAnswering) {
+  Rig hasty(server.url(), patient(500ms));
+  server.freeze();
+  for (int i = 0; i < 5000; ++i) hasty.send();
+  EXPECT_EQ(hasty.send().fate(), Fate::not_run);
+  EXPECT_TRUE(eventually([&] { return !hasty.client.reachable(0); }));
+}
+
 TEST_F(RedisCalls, TheQueueIsBounded) {
-  redis::Parcel parcel;
-  std::atomic<int> turned_away = 0;
-  parcel.done = [&](Fate fate) { turned_away += fate == Fate::not_run ? 1 : 0; };
-  Rig hasty(server.url(), patient(1ms));
+  Count parcel({});
+  std::atomic<int> failed = 0;
+  parcel.done = [&](Fate fate) { failed += fate == Fate::done ? 0 : 1; };
+  Rig waiting(server.url(), patient(1h));
+  server.freeze();
   const Batch batch;
-  for (int i = 0; i < 1'000'003; ++i) hasty.client.send(parcel);
-  EXPECT_EQ(turned_away, 3);
-  std::this_thread::sleep_for(2ms);  // so that none is ever packed
-  hasty.client.close();
-  EXPECT_EQ(turned_away, 1'000'003);
+  for (int i = 0; i < 1'000'003; ++i) waiting.client.send(parcel);
+  EXPECT_EQ(failed, 3);
+  waiting.client.close();
+  EXPECT_EQ(failed, 1'000'003);
 }
 
 TEST_F(RedisCalls, CloseWaitsForParcelsAndTheirFollowUpsAndRefusesLaterOnes) {
