@@ -51,6 +51,7 @@ class WaitRoom {
 
   [[nodiscard]] std::size_t size() const { return size_.load(); }
   [[nodiscard]] bool empty() const { return size() == 0; }
+  [[nodiscard]] bool full() const { return size() >= capacity_; }
   /// False if surely nobody waits for `key`.
   [[nodiscard]] bool may_have_line(Fingerprint key) const { return !empty() && lines_near(key).load() > 0; }
 

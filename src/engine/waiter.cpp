@@ -136,7 +136,7 @@ void Waiter::queue() {
 void Waiter::queue_for_shared_store() {
   if (asks_ == 0) {
     const auto lock = errand_->room.lock();
-    seated_ = errand_->room.enter(*this);
+    seated_ = !errand_->room.full() && errand_->room.enter(*this);  // it sheds nobody until it must wait
   }
   do {
     if (!inquiry_) {
@@ -163,7 +163,8 @@ bool Waiter::take_answer(Inquiry& inquiry) {
   const bool worth_it = worth_waiting(attempt, now, asks_ <= 2);
   WaitRoom& room = errand_->room;
   const auto lock = room.lock();
-  if (worth_it && seated_ && room.enter(*this)) {
+  if (worth_it && room.enter(*this)) {
+    seated_ = true;
     const Position position = room.stand_in_line(*this, attempt.line, attempt.cost);
     const bool first = position == Position::first;
     if (called_ || (first ? !inquiry.first_in_line : asks_ == 1 && deadline_ != never)) return true;

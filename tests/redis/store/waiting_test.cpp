@@ -120,6 +120,24 @@ TEST_F(Waiting, NodesWhoseCallersWaitShareAPrefetchedLimitByWeight) {
   EXPECT_NEAR(static_cast<int>(std::ranges::count(ended, "1")), 300, 25);
 }
 
+TEST_F(Waiting, AnUrgentCallerShedsAWaiterOnlyIfItMustWaitItself) {
+  const Policy policy{"p", {{"a", token_bucket(1, 1s), {"user"}}}};
+  Member& node = join(policy);
+  node.engine = Engine({policy}, node.store, {.max_waiters = 1});
+  const Request urgent{.policy = "p", .attrs = {{"user", "b"}}, .priority = Priority::high};
+  EXPECT_TRUE(node.ask(by_user("a")));
+  start(node, "normal", {}, {"p", {{"user", "a"}}});
+  settle();
+  start(node, "passes", {}, urgent);
+  settle();
+  EXPECT_THAT(ended, ElementsAre("passes"));
+  start(node, "waits", {}, urgent);
+  await_ended(2);
+  clock.advance(1s);
+  await_ended(3);
+  EXPECT_THAT(ended, ElementsAre("passes", "normal overload", "waits"));
+}
+
 TEST_F(Waiting, FreedSlotGoesRoundTheNodes) {
   Member& first = join(concurrency(1));
   Member& second = join(concurrency(1));
