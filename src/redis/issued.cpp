@@ -45,6 +45,12 @@ void Issued::note_renewed(Ticket ticket, Micros now, bool without_redis) {
   if (without_redis && !std::exchange(entry.behind, true)) due_.insert(found->first);
 }
 
+std::optional<Holdings> Issued::as_filed(Ticket ticket) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = entries_.find(key_of(ticket));
+  return found == entries_.end() || found->second.behind ? std::nullopt : std::optional(found->second.holdings);
+}
+
 bool Issued::is_only_here(Ticket ticket, Micros now) const {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(key_of(ticket));

@@ -33,6 +33,8 @@ class Issued {
   void note_ended_alone(Ticket ticket, Micros ends);
   [[nodiscard]] bool has_ended_alone(Ticket ticket) const;
   void note_renewed(Ticket ticket, Micros now, bool without_redis);
+  /// What Redis's record says, if it is still there. Nothing if Redis is behind on the ticket.
+  [[nodiscard]] std::optional<Holdings> as_filed(Ticket ticket) const;
   /// Whether it is live although Redis has no record of it.
   [[nodiscard]] bool is_only_here(Ticket ticket, Micros now) const;
 

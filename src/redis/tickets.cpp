@@ -38,33 +38,38 @@ void Tickets::read_record(const KeyName& record, std::function<void(const Read&,
 Tickets::Running Tickets::start(const Notice& notice, std::shared_ptr<const Issued::Entry> ended) {
   auto errand = std::make_shared<Errand>(notice, node_.names.record(notice.ticket));
   errand->ended = std::move(ended);
-  read_record(errand->record, [this, errand](const Read& step, Fate fate) {
+  if (std::optional<Holdings> known = issued.as_filed(notice.ticket)) {
+    carry_out(errand, [&] { return *std::move(known); });
+    return errand;
+  }
+  read_record(errand->record, [this, errand](const Read& read, Fate fate) {
     if (fate != Fate::done) return do_without_redis(*errand, Fate::not_run);
-    try {
-      note_record(errand, step);
-    } catch (const Error&) {
-      errand->error = std::current_exception();
-      errand->keep();
-    }
+    if (!read.text) return do_without_record(*errand);
+    carry_out(errand, [&] { return holdings_in(read, node_.client.tags()); });
   });
   return errand;
 }
 
-void Tickets::note_record(const Running& errand, const Read& read) {
-  const Notice& notice = errand->notice;
-  const bool releasing = notice.kind == Notice::Kind::released;
-  if (read.text) {
-    errand->holdings = holdings_in(read, node_.client.tags());
-    return releasing ? release_in_redis(errand) : renew_in_redis(errand);
-  }
-  if (errand->ended) {
-    note_no_record(notice, *errand->ended);
-  } else if (issued.is_only_here(notice.ticket, node_.time.now())) {
-    errand->ok = apply_alone(notice, false);
-  } else if (releasing) {
-    hear(notice);  // in case Redis has lost the record
-  }
+void Tickets::carry_out(const Running& errand, const std::function<Holdings()>& holdings) try {
+  errand->holdings = holdings();
+  errand->notice.kind == Notice::Kind::released ? release_in_redis(errand) : renew_in_redis(errand);
+} catch (const Error&) {
+  errand->error = std::current_exception();
   errand->keep();
+}
+
+void Tickets::do_without_record(Errand& errand) {
+  const Notice& notice = errand.notice;
+  keep_with(errand, [&] {
+    if (errand.ended) {
+      note_no_record(notice, *errand.ended);
+    } else if (issued.is_only_here(notice.ticket, node_.time.now())) {
+      return apply_alone(notice, false);
+    } else if (notice.kind == Notice::Kind::released) {
+      hear(notice);  // in case Redis has lost the record
+    }
+    return false;
+  });
 }
 
 void Tickets::release_in_redis(const Running& errand) {
@@ -76,9 +81,9 @@ void Tickets::release_in_redis(const Running& errand) {
   home.ticket_key = errand->record.text;
   node_.grants.send(std::move(home), [this, errand, steps](const Finish& step, Fate fate) mutable {
     if (fate != Fate::done) return do_without_redis(*errand, fate);
-    errand->ok = step.ok;
+    if (!step.ok) return do_without_record(*errand);
+    errand->ok = true;
     const auto join = std::make_shared<Join>([errand](bool /*all_done*/) { errand->keep(); });
-    if (!step.ok) return;
     node_.grants.send_all(std::span(steps).subspan(1), join, [this](const Finish& other, Fate its_fate) {
       if (its_fate == Fate::not_run) node_.grants.settle_later(other);
     });

@@ -13,8 +13,8 @@ namespace weir::redis {
 
 class Node;
 
-/// Releases and renews tickets, whichever node gave them. A ticket's record names its keys, so that is read first.
-/// Thread-safe.
+/// Releases and renews tickets, whichever node gave them. A ticket's record names its keys, so that is read first
+/// unless this node knows them. Thread-safe.
 class Tickets {
  public:
   explicit Tickets(Node& node) : node_(node) {}
@@ -46,7 +46,9 @@ class Tickets {
 
   Running start(const Notice& notice, std::shared_ptr<const Issued::Entry> ended = nullptr);
   void read_record(const KeyName& record, std::function<void(const Read&, Fate)> then);
-  void note_record(const Running& errand, const Read& read);
+  /// `holdings` may throw.
+  void carry_out(const Running& errand, const std::function<Holdings()>& holdings);
+  void do_without_record(Errand& errand);
   void release_in_redis(const Running& errand);
   void renew_in_redis(const Running& errand);
   void pass_on(const Errand& errand, const std::shared_ptr<Join>& join);

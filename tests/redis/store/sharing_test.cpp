@@ -75,6 +75,16 @@ TEST_F(Sharing, TicketWorksFromAnyNodeOnce) {
   EXPECT_EQ(second.ask(), allowed());
 }
 
+TEST_F(Sharing, TheNodeThatGaveATicketRenewsOrReleasesItInOneCall) {
+  options.unlisted = true;  // so that it sends no heartbeats
+  Member& node = join(concurrency(1));
+  const Ticket ticket = node.ask().ticket();
+  EXPECT_TRUE(node.engine.renew(ticket));
+  EXPECT_TRUE(node.engine.release(ticket));
+  EXPECT_EQ(node.calls(), 3U);
+  EXPECT_FALSE(node.engine.release(ticket));
+}
+
 TEST_F(Sharing, IdIsKnownToEveryNode) {
   const std::vector<Limit> limits{{"tokens", token_bucket(1, 1h)}, {"slots", concurrency(5)}};
   Member& first = join(limits);
@@ -247,7 +257,7 @@ TEST_F(Sharing, RecordWithAnotherTagIsAnError) {
       "local _, last = redis.call('GET', KEYS[1]):find(ARGV[1], 1, true) "
       "return redis.call('SETRANGE', KEYS[1], last, 'x')";
   server.command({"EVAL", spoil, "1", "weir:1:%ticket:" + ticket.text(), "weir:1:p:a:cc"});
-  EXPECT_THROW(node.engine.release(ticket), StoreDown);
+  EXPECT_THROW(join(concurrency(1)).engine.release(ticket), StoreDown);
 }
 
 TEST_F(Sharing, BatchHoldsUpNeitherAWaitNorTheStoresEnd) {
