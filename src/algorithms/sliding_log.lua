@@ -12,8 +12,8 @@ function log.rule(rule, text)
   rule.grain = floor(rule.period / 1000)
 end
 
-function log.fetch(key)
-  return redis.pcall('HGET', key, HEAD) or redis.call('EXISTS', key) == 1 and ''
+function log.fetch(cell)
+  return redis.pcall('HGET', cell.key, HEAD) or redis.call('EXISTS', cell.key) == 1 and ''
 end
 
 function log.clear(cell)

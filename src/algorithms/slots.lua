@@ -4,16 +4,18 @@
 local now, abs, min, call = run.now, math.abs, math.min, redis.call
 local TAG, LAYOUT = 0xB7, '<Bd'
 local NEVER = 2 ^ 61
-local SWEPT_AT_ONCE = 64
+local SWEPT_AT_ONCE, SECOND = 64, 2 ^ 20
 local NOW = ('%d'):format(now)
 
 local slots = { in_pieces = true, leased = true }
 
 function slots.rule() end
 
-function slots.fetch(key)
-  local last = redis.pcall('ZRANGE', key, '-1', '-1')
-  return last.err and last or last[1]
+-- Most sets are small, and then the last few members tell how many holders there are.
+function slots.fetch(cell)
+  local last = redis.pcall('ZRANGE', cell.key, '-4', '-1')
+  cell.holders = #last < 4 and #last - 1
+  return last.err and last or last[#last]
 end
 
 local function is_permit(tenant)
@@ -46,12 +48,12 @@ function slots.expiry(cell)
 end
 
 local function held(cell)
-  if cell.head and not cell.stored then
+  if cell.head and not cell.stored and cell.holders ~= 0 then
     if cell.without_tickets then
       cell.stored = call('ZCOUNT', cell.key, '-inf', '(-' .. NOW)
     else
       cell.lapsed = call('ZCOUNT', cell.key, '-' .. NOW, NOW)
-      cell.stored = call('ZCARD', cell.key) - 1 - cell.lapsed
+      cell.stored = (cell.holders or call('ZCARD', cell.key) - 1) - cell.lapsed
     end
   end
   return (cell.stored or 0) + cell.gained
@@ -97,8 +99,9 @@ function slots.set_lease(cell, tenant, old, ends)
   ends = ends > now and min(ends, NEVER) or 0
   cell.changes[tenant], cell.dirty = ends, true
   cell.gained = cell.gained + (ends > 0 and 1 or 0) - (old and 1 or 0)
-  -- Rounded up, so that the head and the TTL seldom change.
-  if ends > cell.latest then cell.latest = ends - ends % 2 ^ 20 + 2 ^ 20 end
+  -- Later than need be, by up to a quarter of the lease, so that the head and the TTL seldom change.
+  local spare = (ends - now) / 4
+  if ends > cell.latest then cell.latest = ends - ends % SECOND + SECOND + (spare - spare % SECOND) end
 end
 
 function slots.write(cell, trailer, ttl, later)

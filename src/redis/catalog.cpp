@@ -12,10 +12,6 @@ using detail::Rule;
 
 constexpr std::size_t most_changes = 16;
 
-bool same_rate(const Bucket& left, const Bucket& right) {
-  return left.ticks_per_micro == right.ticks_per_micro && left.ticks_per_permit == right.ticks_per_permit;
-}
-
 }  // namespace
 
 std::vector<const SharedRule*> Catalog::adopt(std::span<const detail::RuleSpec> specs, detail::Micros now) {

@@ -46,12 +46,12 @@ class ByteWriter {
   std::string& out_;
 };
 
-/// Throws StoreDown at anything that the script cannot have written.
+/// Throws StoreDown at anything that weir cannot have written.
 class ByteReader {
  public:
   explicit ByteReader(std::string_view in) : in_(in) {}
 
-  [[noreturn]] static void fail() { throw StoreDown("Redis's reply to weir's script makes no sense"); }
+  [[noreturn]] static void fail() { throw StoreDown("Redis holds or answers something that weir did not write"); }
 
   [[nodiscard]] bool at_end() const { return in_.empty(); }
   [[nodiscard]] std::uint8_t next_byte() const { return ByteReader(in_).byte(); }

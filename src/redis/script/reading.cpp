@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <variant>
 
+#include "redis/script/script_rule.hpp"
+
 namespace weir::redis {
 namespace {
 
@@ -75,9 +77,7 @@ auto with_state(const Slots& slots, const Figures& figures, Use use) {
 
 Figures charged(const Bucket& bucket, const Figures& figures, Moment at, std::int64_t cost) {
   Wide state = with_state(bucket, figures, [&](const Bucket& writer, Wide written) {
-    const bool same_rate =
-        writer.ticks_per_micro == bucket.ticks_per_micro && writer.ticks_per_permit == bucket.ticks_per_permit;
-    return same_rate ? written : bucket.carried_from(writer, written, at.now);
+    return same_rate(writer, bucket) ? written : bucket.carried_from(writer, written, at.now);
   });
   bucket.commit(state, at, cost);
   const auto whole = static_cast<Micros>(divide(state, bucket.ticks_per_micro));

@@ -22,8 +22,7 @@ void write_history(ByteWriter& out, const RateHistory& history) {
 Micros last_change_from(const Bucket& rate, const RateHistory& history) {
   Micros last = -1;
   for (const auto& [at, from, to] : history.changes) {
-    if (from.ticks_per_micro == rate.ticks_per_micro && from.ticks_per_permit == rate.ticks_per_permit)
-      last = std::max(last, at);
+    if (same_rate(from, rate)) last = std::max(last, at);
   }
   return last;
 }

@@ -12,6 +12,10 @@ namespace weir::redis {
 /// Random, and never 0.
 using NodeId = std::uint64_t;
 
+inline bool same_rate(const detail::Bucket& left, const detail::Bucket& right) {
+  return left.ticks_per_micro == right.ticks_per_micro && left.ticks_per_permit == right.ticks_per_permit;
+}
+
 /// What this node knows of the rates that may have written a bucket. Times are Redis's.
 struct RateHistory {
   struct Change {

@@ -161,7 +161,8 @@ class Twins {
 
     std::vector<Decide> copies(one_in(4) ? 1 + up_to(5) : 1, step);
     std::vector<Step*> steps;
-    steps.reserve(copies.size());
+    Pause nothing = pausing(step.wants[0], 0s);
+    if (one_in(2)) steps.push_back(&nothing);  // after which no decision on the key is plain
     for (Decide& copy : copies) steps.push_back(&copy);
     node_.run_all(steps);
     for (const Decide& copy : copies) check(copy, rule);
