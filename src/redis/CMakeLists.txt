@@ -12,6 +12,7 @@ add_library(weir_redis STATIC
   local_share.cpp
   node.cpp
   permits.cpp
+  planning.cpp
   records.cpp
   refusals.cpp
   repeats.cpp

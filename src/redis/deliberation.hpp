@@ -61,13 +61,16 @@ class Deliberation final : public detail::Inquiry {
     Drawn drawn{};
   };
 
-  // deliberation.cpp: asking.
+  // planning.cpp: where to ask.
 
   void plan(const Request& request);
   static Tags tags_of(std::span<const Part> parts);
   void order_tags();
   void draw_ticket();
   [[nodiscard]] Place place_for(const SharedRule& rule) const;
+
+  // deliberation.cpp: asking.
+
   bool refused_lately();
   [[nodiscard]] bool can_refuse_alone() const;
   void examine_here(Place place);

@@ -67,12 +67,13 @@ void keep_with(detail::Promise& answer, Work work) {
   answer.keep();
 }
 
-/// Answers true if every step is done, and otherwise throws StoreDown.
-inline std::shared_ptr<Join> confirmation(std::shared_ptr<detail::Promise> answer) {
-  return std::make_shared<Join>([answer = std::move(answer)](bool all_done) {
+/// Answers with what `verdict` gives if every step is done, and otherwise throws StoreDown.
+inline std::shared_ptr<Join> confirmation(
+    std::shared_ptr<detail::Promise> answer, std::function<bool()> verdict = [] { return true; }) {
+  return std::make_shared<Join>([answer = std::move(answer), verdict = std::move(verdict)](bool all_done) {
     keep_with(*answer, [&] {
       if (!all_done) throw_store_down();
-      return true;
+      return verdict();
     });
   });
 }

@@ -104,12 +104,7 @@ Later<bool> forget(Node& node, const detail::Claim& claim, std::string_view key)
 
   const auto answer = std::make_shared<detail::Promise>();
   const auto was_used = std::make_shared<bool>(false);
-  const auto join = std::make_shared<Join>([answer, was_used](bool all_done) {
-    keep_with(*answer, [&] {
-      if (!all_done) throw_store_down();
-      return *was_used;
-    });
-  });
+  const auto join = confirmation(answer, [was_used] { return *was_used; });
   const Batch together;
   Decide peek;
   peek.tag = name.tag;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/hex.hpp>
 #include <vector>
 
 #include "engine/hasher.hpp"
@@ -15,17 +16,12 @@ namespace {
 constexpr std::size_t longest_plain_values = 128;
 constexpr std::size_t digest_bytes = 16;
 
-void append_hex(std::string& out, unsigned char byte) {
-  out += "0123456789abcdef"[byte >> 4U];
-  out += "0123456789abcdef"[byte & 15U];
-}
-
 void append_escaped(std::string& out, std::string_view text) {
   for (const unsigned char byte : text) {
     if (byte > ' ' && byte < 0x7F && byte != '%' && byte != ':' && byte != '{' && byte != '}') {
       out += static_cast<char>(byte);
     } else {
-      append_hex(out += '%', byte);
+      boost::algorithm::hex_lower(&byte, &byte + 1, std::back_inserter(out += '%'));
     }
   }
 }
@@ -40,7 +36,7 @@ std::string digest(std::string_view text) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
   SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), bytes.data());
   std::string hex;
-  for (const unsigned char byte : std::span(bytes).first(digest_bytes)) append_hex(hex, byte);
+  boost::algorithm::hex_lower(bytes.begin(), bytes.begin() + digest_bytes, std::back_inserter(hex));
   return hex;
 }
 

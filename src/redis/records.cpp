@@ -1,11 +1,8 @@
 #include "redis/records.hpp"
 
-#include <endian.h>
-
-#include <cstring>
 #include <type_traits>
 
-#include "weir/error.hpp"
+#include "redis/script/bytes.hpp"
 
 namespace weir::redis {
 namespace {
@@ -23,8 +20,7 @@ class Writer {
   template <class Field>
   void put(const Field& field) {
     if constexpr (std::is_scalar_v<Field>) {
-      const std::uint64_t number = htole64(static_cast<std::uint64_t>(field));
-      bytes.append(reinterpret_cast<const char*>(&number), sizeof number);
+      ByteWriter(bytes).integer<8>(field);
     } else {
       put(field.size());
       bytes += field;
@@ -34,18 +30,14 @@ class Writer {
 
 class Reader {
  public:
-  explicit Reader(std::string_view bytes) : bytes_(bytes) {}
+  explicit Reader(std::string_view bytes) : in_(bytes) {}
 
   template <class... Fields>
   void operator()(Fields&... fields) {
     (get(fields), ...);
   }
 
-  std::uint64_t number() {
-    std::uint64_t value = 0;
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
-    return le64toh(value);
-  }
+  std::uint64_t number() { return in_.integer<8>(); }
 
  private:
   template <class Field>
@@ -53,18 +45,11 @@ class Reader {
     if constexpr (std::is_scalar_v<Field>) {
       field = static_cast<Field>(number());
     } else {
-      field = take(number());
+      field = in_.raw(number());
     }
   }
 
-  std::string_view take(std::size_t size) {
-    if (size > bytes_.size()) throw StoreDown("a record in Redis is not one of weir's");
-    const std::string_view taken = bytes_.substr(0, size);
-    bytes_.remove_prefix(size);
-    return taken;
-  }
-
-  std::string_view bytes_;
+  ByteReader in_;
 };
 
 void pass_charge(auto& charge, auto& pass) {
