@@ -8,10 +8,13 @@
 #include <charconv>
 
 #include "text/units.hpp"
+#include "text/words.hpp"
 #include "weir/error.hpp"
 
 namespace weir::redis::transport {
 namespace {
+
+using detail::take_until;
 
 constexpr std::size_t longest_url = 8192;
 constexpr auto npos = std::string_view::npos;
@@ -36,13 +39,6 @@ constexpr std::array<Scheme, 8> schemes{{
 
 /// Takes literals only, since any piece of a mistyped URL may be a piece of a password.
 [[noreturn]] void reject(const char* problem) { throw InvalidRule(std::string("the Redis URL ") + problem); }
-
-/// Removes and returns what comes before `separator`, or everything if there is none.
-std::string_view take_until(std::string_view& text, char separator) {
-  const std::string_view head = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(text.size(), head.size() + 1));
-  return head;
-}
 
 template <class Number>
 std::optional<Number> whole_number(std::string_view text, int base = 10) {
