@@ -110,6 +110,7 @@ std::vector<double> sprint(std::span<const Entrant> entrants) {
     for (Runner& runner : runners) runner.run_round();
   }
   std::vector<double> times;
+  times.reserve(entrants.size());
   for (const Entrant& entrant : entrants) times.push_back(runners[times.size()].median(entrant.name, entrant.path));
   return times;
 }

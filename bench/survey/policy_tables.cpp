@@ -77,6 +77,7 @@ std::vector<Sample> samples_to_decide() {
       {"`exempt`: 100,000 values", plain + ", exempt: {tenant: [" + repeat(100'000, "tenant-#-x, ") + "]}"},
       {"`block`: 100,000 networks", block_list(100'000, "ip", "@.0/25")},
       {"`block`: 1,000 globs", block_list(1000, "host", "'*.site#.example'")},
+      {"`block`: 1,000 globs with `*` at both ends", block_list(1000, "host", "'*site#.*'")},
       {"`block`: 1,000 conditions", plain + ", block: [" + repeat(1000, "{tenant: tenant-#, host: none}, ") + "]"},
       {"`reserve`", limit_with("reserve: {high: 20%}")},
       {"A `shadow` beside it that agrees",

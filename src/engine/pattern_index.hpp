@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "text/glob_index.hpp"
 #include "weir/detail/kernel.hpp"
 
 namespace weir::detail {
@@ -24,7 +25,7 @@ class PatternIndex {
   /// Throws InvalidRule.
   explicit PatternIndex(std::span<const Pattern> patterns);
 
-  /// Offers the owner of each pattern that fits, in no order, until `accept` returns true.
+  /// Offers the owner of each pattern that fits, in no order. It may stop once `accept` has returned true.
   [[nodiscard]] bool any_fits(std::string_view text, const Accept& accept) const;
 
  private:
@@ -45,15 +46,13 @@ class PatternIndex {
     std::uint32_t within = none;  ///< the smallest that holds it
   };
 
-  void file_globs(std::span<const Pattern> globs);
   void nest_networks();
   [[nodiscard]] bool any_glob_fits(std::string_view text, const Accept& accept) const;
   [[nodiscard]] bool any_network_fits(std::string_view text, const Accept& accept) const;
 
   std::unordered_multimap<std::string, std::uint32_t, TextHash, std::equal_to<>> values_;
-  /// Each under the rarest four bytes in a row that it demands of a text.
-  std::unordered_map<std::uint32_t, std::vector<Glob>> filed_globs_;
-  std::vector<Glob> other_globs_;
+  std::vector<Glob> globs_;
+  GlobIndex glob_index_;
   std::vector<Network> networks_;  ///< by first address, and then largest first
 };
 

@@ -11,8 +11,8 @@
 
 namespace weir::detail {
 
-/// Finds the first of many rules that matches, without trying them all. Each rule is filed under the literal start
-/// or end of one of its globs: the one that fewest others share.
+/// Finds the first of many rules that matches, without trying them all. Each rule is filed under a literal piece of
+/// one of its globs, such as its start or end: the one that fewest others share.
 class GlobIndex {
  public:
   /// A glob that some field must match. Letter case does not count.
@@ -41,8 +41,12 @@ class GlobIndex {
       }
     };
     for (const Probe& probe : probes_) {
-      const auto filed = filed_.find(probe.digest(text_of(probe.field)));
-      if (filed != filed_.end()) try_each(filed->second);
+      const std::string_view text = text_of(probe.field);
+      if (probe.where == Where::anywhere) {
+        for (std::size_t from = 0; const Rules* rules = next_within(probe, text, from);) try_each(*rules);
+      } else if (const auto filed = filed_.find(probe.digest(text)); filed != filed_.end()) {
+        try_each(filed->second);
+      }
     }
     try_each(unfiled_);
     return found;
@@ -51,13 +55,14 @@ class GlobIndex {
  private:
   using Rules = std::vector<std::size_t>;
 
+  enum class Where : std::uint8_t { start, end, anywhere };
   /// A piece of a field.
   struct Probe {
     [[nodiscard]] std::uint64_t digest(std::string_view text) const;
     auto operator<=>(const Probe&) const = default;
 
     int field;
-    bool at_end;
+    Where where;
     std::size_t length;
   };
   struct Anchor {
@@ -66,6 +71,8 @@ class GlobIndex {
   };
 
   static std::vector<Anchor> anchors_of(const Entry& entry);
+  /// The rules under the next piece of `text` that has any, or null. Moves `from` past that piece's start.
+  const Rules* next_within(const Probe& probe, std::string_view text, std::size_t& from) const;
 
   std::vector<Probe> probes_;
   std::unordered_map<std::uint64_t, Rules> filed_;
