@@ -57,6 +57,7 @@ bench: build | $(FOLLY)/include/folly
 	cmake --preset bench -DWEIR_FOLLY=$(FOLLY)
 	cmake --build --preset bench
 	build/bench/weir_bench
+	build/bench/weir_survey
 	bench/http_bench.py build/release/weir
 	bench/counting_bench.py build/release/weir
 	bench/replay_bench.py build/release/weir
