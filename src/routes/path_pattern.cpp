@@ -91,6 +91,7 @@ std::string_view PathPattern::segment(std::string_view name, const Path& path) c
 
 std::vector<detail::GlobIndex::Clue> PathPattern::clues() const {
   std::vector<detail::GlobIndex::Clue> clues;
+  clues.reserve(parts_.size());
   for (std::size_t i = 0; i < parts_.size(); ++i) {
     clues.push_back({static_cast<int>(i) - (i < gap_ ? 0 : static_cast<int>(parts_.size())), parts_[i].glob});
   }
