@@ -63,7 +63,8 @@ Lookup look_up_within(const Address& address, const Patience& patience) {
     shared->result.set_value(look_up_now(address, 0));
     shared->finished.ring();
   }).detach();
-  patience.await(shared->finished.descriptor(), POLLIN);
+  // A slow resolver says nothing of the peer.
+  Patience{patience.deadline, patience.interrupt}.await(shared->finished.descriptor(), POLLIN);
   return result.get();
 }
 
@@ -113,7 +114,8 @@ Descriptor connect_socket(const Address& address, const Patience& patience) {
     // A silent address must leave time for the next.
     const Instant now = Steady::now();
     try {
-      return connect_to(endpoints[i], {now + (patience.deadline - now) / 2, patience.interrupt});
+      return connect_to(endpoints[i],
+                        {now + (patience.deadline - now) / 2, patience.interrupt, patience.longest_silence});
     } catch (const Broken&) {
       continue;
     }

@@ -59,7 +59,8 @@ Woken wait_for(int descriptor, short events, const Bell* bell, Instant until) {
 }
 
 void Patience::await(int descriptor, short events) const {
-  const Woken woken = wait_for(descriptor, events, interrupt, deadline);
+  const Instant until = longest_silence ? std::min(deadline, Steady::now() + *longest_silence) : deadline;
+  const Woken woken = wait_for(descriptor, events, interrupt, until);
   if (woken.rung) throw Interrupted();
   if (!woken.ready) throw TimedOut("no answer in time");
 }

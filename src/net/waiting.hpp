@@ -5,6 +5,7 @@
 #include <chrono>
 #include <exception>
 #include <functional>
+#include <optional>
 #include <stdexcept>
 #include <thread>
 
@@ -66,6 +67,8 @@ Woken wait_for(int descriptor, short events, const Bell* bell, Instant until);
 struct Patience {
   Instant deadline = Steady::now() + connect_timeout;
   const Bell* interrupt = nullptr;
+  /// Of the peer, at each step. What a network lost is sent again late or never, so a new try is then quicker.
+  std::optional<Steady::duration> longest_silence{};
 
   /// Throws TimedOut or Interrupted.
   void await(int descriptor, short events) const;

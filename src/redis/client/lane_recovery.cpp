@@ -78,7 +78,9 @@ void Lane::probe() {
   if (interrupt_.wait(Steady::now() + pause)) return;
   router_.doubt();
   try {
-    std::unique_ptr<Connection> connection = dialer_.dial(*address_, {.interrupt = &interrupt_});
+    const Steady::duration silence = std::max<Steady::duration>(workload_.timeout, longest_probe_pause);
+    std::unique_ptr<Connection> connection =
+        dialer_.dial(*address_, {.interrupt = &interrupt_, .longest_silence = silence});
     // A Redis that answers, but too slowly, would only hold callers up again.
     check_scripting(*connection, {Steady::now() + workload_.timeout, &interrupt_});
     pipeline_.attach(std::move(connection));

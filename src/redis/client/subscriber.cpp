@@ -46,7 +46,8 @@ void Subscriber::run() {
 /// Returns once `address` is no longer a primary. Subscribing again serves as a ping, and needs no other
 /// permission.
 void Subscriber::stay_subscribed(const Address& address) {
-  const std::unique_ptr<Connection> connection = dialer_.dial(address, {.interrupt = &stop_});
+  const std::unique_ptr<Connection> connection =
+      dialer_.dial(address, {.interrupt = &stop_, .longest_silence = check_period});
   while (std::ranges::count(router_.primaries(), address) > 0) {
     connection->put({"SUBSCRIBE", channel_});
     connection->transmit();

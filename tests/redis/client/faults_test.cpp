@@ -88,6 +88,23 @@ TEST_F(RedisFaults, AServerTooSlowForTheTimeoutStaysAway) {
   EXPECT_TRUE(rig.comes_back());
 }
 
+// Otherwise a probe that was lost in a partition would keep the node away for seconds after it.
+TEST_F(RedisFaults, AProbeThatMeetsSilenceGivesWayToTheNext) {
+  Rig rig(proxy.url(), patient(50ms));
+  proxy.delay(4500ms);
+  ASSERT_TRUE(eventually([&] { return rig.call().fate() != Fate::done && !rig.client.reachable(0); }));
+  const auto greets_again = [&] {
+    return eventually(
+        [&, before = server.info("cmdstat_hello")] { return server.info("cmdstat_hello") != before; });
+  };
+  ASSERT_TRUE(greets_again());
+  const std::string scripts_run = server.info("cmdstat_eval");
+  ASSERT_TRUE(greets_again());
+  EXPECT_EQ(server.info("cmdstat_eval"), scripts_run);
+  proxy.delay(0ms);
+  EXPECT_TRUE(rig.comes_back());
+}
+
 TEST_F(RedisFaults, NobodyWaitsForAnotherCallsDistantReply) {
   Rig rig(proxy.url());
   proxy.delay(1h);
