@@ -24,6 +24,7 @@ class Life:
             self.process = subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *command], stderr=log,
                                             env=environment)
         self.ports = {}
+        self.control = None
 
     def listens(self, listeners):
         """Waits until it does, or has exited."""
@@ -39,6 +40,12 @@ class Life:
         if self.process.returncode is not None:  # its port may be another's by now
             raise ConnectionRefusedError(f"{self.name} has ended")
         return protocol(self.ports[protocol.listener])
+
+    def discard(self):
+        self.process.kill()
+        self.process.wait()
+        if self.control:
+            self.control.close()
 
     def footprint(self):
         folder = Path(f"/proc/{self.process.pid}")
@@ -81,14 +88,13 @@ class Node:
         try:
             code = life.process.wait(PATIENCE)
         finally:
-            life.process.kill()
+            life.discard()
         self.recorder.write("deaths", Death(life.name, now()))
         assert code == (0 if how == self.graceful else -how), f"{life.name} exited with {code}"
 
     def discard(self):
         if self.life:
-            self.life.process.kill()
-            self.life.process.wait()
+            self.life.discard()
 
     def signal(self, how):
         assert self.life.process.poll() is None, f"{self.life.name} exited with {self.life.process.returncode}"
@@ -156,5 +162,6 @@ class Program(Node):
         return link.line("overview")
 
     def reload(self, edition):
-        with contextlib.closing(self.life.connect(Lines)) as link:
-            link.line("reload")
+        """Always on one connection, and so one thread. A new one each time would fill another malloc arena."""
+        self.life.control = self.life.control or self.life.connect(Lines)
+        self.life.control.line("reload")

@@ -26,6 +26,7 @@ from workload import POLICIES, TIMEOUT
 from worlds import BehindSentinels, Memory, OneRedis, SteadyMemory
 
 CANNOT_JUDGE = 77
+KIBIBYTES_A_RELOAD = 8  # weir keeps a limit's old numbers, and each reload here changes three limits
 
 
 class Tempo(NamedTuple):
@@ -99,7 +100,8 @@ def judge(kind, folder, tempo):
         report.findings += conduct.of_calls(policy, uses) if tempo is LONG else ()
     if tempo is LONG:
         report.findings += conduct.of_samples(samples, json.loads((folder / "weights.json").read_text()))
-    report.findings += health.leaks(footprints, tempo.more_kibibytes, tempo.more_descriptors)
+    old_rules = KIBIBYTES_A_RELOAD * len(evidence.reloads) // 2  # the quarters compared are half a run apart
+    report.findings += health.leaks(footprints, tempo.more_kibibytes + old_rules, tempo.more_descriptors)
     if not report.judged:
         report.findings.append("no answer could be judged")
 
