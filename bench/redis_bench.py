@@ -26,7 +26,7 @@ from redis_rows import POLICIES, SIZING, TABLES, Row, bucket, hot
 from redis_servers import Redis, Weir
 
 PEER_TURN = 20_000  # operations
-REQUESTS = 120_000  # that wrk is given for a turn, which is more than it can send
+REQUESTS = 120_000  # that wrk is given for a turn, which is more than it can send with an id
 WORDS = (f"{number * 0x9E3779B97F4A7C15 % 2 ** 64:016x}" for number in itertools.count())
 
 
@@ -91,22 +91,23 @@ class Deployment:
         self.peer.send(self.peer.prepare(command for number in range(row.keys)
                                          for command in fill(row.key(number), next(WORDS))))
 
-    def add_counters(self, tally: Tally, sign: int) -> None:
+    def add_traffic(self, tally: Tally, sign: int) -> None:
         info = "".join(redis.command("INFO", "everything") for redis in self.primaries)
-        tally.cpu_seconds += sign * sum(map(float, re.findall(r"used_cpu_(?:sys|user):([\d.]+)", info)))
         tally.calls += sign * sum(map(int, re.findall(r"evalsha:calls=(\d+)", info)))
         tally.bytes += sign * sum(map(int, re.findall(r"total_net_(?:input|output)_bytes:(\d+)", info)))
 
     def measure(self, tally: Tally, drive: Callable[[], float]) -> None:
-        self.add_counters(tally, -1)
+        self.add_traffic(tally, -1)
         self.process.new_cpu_seconds()
+        tally.cpu_seconds -= sum(redis.cpu_seconds() for redis in self.primaries)
         tally.operations += drive()
+        tally.cpu_seconds += sum(redis.cpu_seconds() for redis in self.primaries)
         tally.weir_seconds += self.process.new_cpu_seconds()
-        self.add_counters(tally, 1)
+        self.add_traffic(tally, 1)
 
     def ask_weir(self, row: Row) -> float:
         report = run_on(self.core, [
-            "wrk", "-t1", f"-c{row.callers}", f"-d{1 if row.callers <= 256 else 3}s", "--timeout", "60s", "-s",
+            "wrk", "-t1", f"-c{row.callers}", f"-d{row.seconds}s", "--timeout", "60s", "-s",
             str(Path(__file__).with_name("redis_load.lua")), f"http://127.0.0.1:{self.weir.port}", "--",
             str(self.folder / "requests"), *(["/v1/" + row.follow_up] if row.follow_up else [])])
         answered, refused = wrk_counts(report)
@@ -129,7 +130,7 @@ class Deployment:
     def race(self, row: Row) -> tuple[Tally, Tally]:
         ours, theirs = Tally(), Tally()
         self.make_keys(row)
-        for _ in range(self.rounds * (3 if row.goal else 1)):
+        for _ in range(self.rounds * (2 if row.goal else 1)):
             self.take_turns(row, ours, theirs)
         self.weir.check_not_degraded()
         return ours, theirs
@@ -139,7 +140,7 @@ class Deployment:
         ours, theirs = self.race(row)
         ratio = ours.rate / theirs.rate
         goal = row.goal if len(self.primaries) == 1 else None
-        verdict = f"{ratio:.{2 if goal and ratio < 10 else 1 if ratio < 10 else 0}f}x"
+        verdict = f"{ratio:.{0 if ratio >= 10 else 2 if goal or ratio < 0.1 else 1}f}x"
         if goal:
             verdict = f"{verdict if ratio >= goal else f'**{verdict}**'}, goal {goal}x"
         return [figure(ours.rate), figure(ours.operations / ours.calls, 2), figure(theirs.rate), verdict]
@@ -193,7 +194,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the folder that has weir and weir_redis_bench")
     parser.add_argument("words", nargs="*", default=[""], help="runs only the rows whose names hold one of these")
-    parser.add_argument("--rounds", type=int, default=1, help="of 2 s for each figure; a row with a goal has 3 times as many")
+    parser.add_argument("--rounds", type=int, default=1, help="turns for each figure; twice this for a goal")
     parser.add_argument("--no-cluster", action="store_true")
     parser.add_argument("--hash-tags", type=int, default=64)
     args = parser.parse_args()
