@@ -57,6 +57,9 @@ class Engine {
   Permit acquire(const Request& request);
   [[nodiscard]] Permit acquire(const Request& request, const Wait& wait);
   Acquisition async_acquire(const Request& request, Wait wait = {});
+  /// For a request that cancelled its grant because it could not use it in time. It goes before the other waiters
+  /// of its priority, and a new grant is not counted in stats().
+  Acquisition async_acquire_again(const Request& request, Wait wait);
 
   // For work elsewhere: a ticket holds the slots, until it is released or its lease ends.
 

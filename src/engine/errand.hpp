@@ -36,8 +36,9 @@ class Errand {
   WaitRoom& room;
   const Timeline& time;
   Priority priority;
-  bool shared = false;    ///< its store is a SharedBackend
-  bool blocking = false;  ///< a thread sleeps until it ends
+  bool shared = false;     ///< its store is a SharedBackend
+  bool blocking = false;   ///< a thread sleeps until it ends
+  bool returning = false;  ///< it has had its turn, and could not use it
 };
 
 /// A blocking acquire. Most pass at once, and those allocate nothing. `try_now` is told whether a wait will follow

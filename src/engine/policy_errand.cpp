@@ -47,7 +47,7 @@ class PolicyErrand final : public Errand {
   }
 
   void note_ended(const Decision& decision) override {
-    if (edition_) core_.count(request_.view(), course_, decision);
+    if (edition_ && !(returning && decision)) core_.count(request_.view(), course_, decision);
     if (!queue_) return;
     const std::shared_ptr<QueueCounts> queue = leave_queue();
     const std::lock_guard lock(queue->mutex);
@@ -86,6 +86,12 @@ class PolicyErrand final : public Errand {
 
 Acquisition Engine::async_acquire(const Request& request, Wait wait) {
   return {std::make_unique<detail::PolicyErrand>(*core_, request, detail::Holder::permit), std::move(wait)};
+}
+
+Acquisition Engine::async_acquire_again(const Request& request, Wait wait) {
+  auto errand = std::make_unique<detail::PolicyErrand>(*core_, request, detail::Holder::permit);
+  errand->returning = true;
+  return {std::move(errand), std::move(wait)};
 }
 
 Acquisition Engine::async_decide(const Request& request, Wait wait) {

@@ -139,11 +139,11 @@ bool WaitRoom::shed_below(Priority priority) {
 bool WaitRoom::enter(Seat& seat) {
   if (seat.arrival_ != 0) return seat.chair_.has_value();
   const std::size_t seated = chairs_[0].size() + chairs_[1].size() + chairs_[2].size();
-  if (seated >= capacity_ && !shed_below(seat.priority_)) return false;
+  if (seated >= capacity_ && !seat.returning_ && !shed_below(seat.priority_)) return false;
   std::list<Seat*>& row = chairs_.at(static_cast<std::size_t>(seat.priority_));
-  seat.chair_ = row.insert(row.end(), &seat);
+  seat.chair_ = row.insert(seat.returning_ ? row.begin() : row.end(), &seat);
   if (line_counts_.empty()) line_counts_ = decltype(line_counts_)(group_mask_ + 1);
-  seat.arrival_ = ++arrivals_;
+  seat.arrival_ = seat.returning_ ? ++returns_ : ++arrivals_;
   ++size_;
   return true;
 }

@@ -24,7 +24,8 @@ namespace weir::detail {
 /// waits for the next, so it keeps its places until it has them all.
 class Seat {
  public:
-  explicit Seat(Priority priority) : priority_(priority) {}
+  /// One that is `returning` goes before the others of its priority, and is let into a full room.
+  Seat(Priority priority, bool returning) : priority_(priority), returning_(returning) {}
   /// It may be this seat's turn. Called with the room locked.
   virtual void call() = 0;
 
@@ -34,6 +35,7 @@ class Seat {
  private:
   friend class WaitRoom;
   Priority priority_;
+  bool returning_;
   std::uint64_t arrival_ = 0;       ///< zero outside the room; kept when it changes lines
   std::vector<Fingerprint> lines_;  ///< that it stands in; it is waiting for the last
   std::vector<Fingerprint> left_;
@@ -126,7 +128,8 @@ class WaitRoom {
   std::uint32_t group_mask_;
   std::size_t capacity_;
   std::mutex mutex_;
-  std::uint64_t arrivals_ = 0;
+  std::uint64_t returns_ = 0;  ///< these are numbered before all arrivals
+  std::uint64_t arrivals_ = std::uint64_t{1} << 62U;
   std::unordered_map<Fingerprint, Line, LowBits> lines_;
   std::array<std::list<Seat*>, 3> chairs_;  ///< by priority and arrival
 };

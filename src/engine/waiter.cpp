@@ -28,7 +28,7 @@ Micros time_to_look(Position position, const Attempt& attempt) {
 }  // namespace
 
 Waiter::Waiter(std::unique_ptr<Errand> errand, Wait wait, Scheduler& scheduler, Acquisition::Callback done)
-    : Seat(errand->priority),
+    : Seat(errand->priority, errand->returning),
       errand_(std::move(errand)),
       scheduler_(scheduler),
       done_(std::move(done)),
@@ -109,7 +109,7 @@ void Waiter::advance() {
 
 void Waiter::queue() {
   const Micros now = errand_->time.now();
-  if (++asks_ == 1) {  // most calls pass at once, and need not lock the room
+  if (++asks_ == 1 && !errand_->returning) {  // most calls pass at once, and need not lock the room
     Attempt attempt = errand_->attempt(nullptr, max_delay(now));
     if (!worth_waiting(attempt, now, true)) return conclude(std::move(attempt.permit));
   }

@@ -247,10 +247,28 @@ class Outbound(GatewayTest):
             self.assertTrue(self.upstream.adopt(connection).read_head(), limit)
             self.assertEqual(self.send(get(f"/{number}")).reply().status, 429, limit)
 
+    def test_a_slow_handshake_keeps_a_call_its_place_and_its_priority(self):
+        self.upstream.tls = make_certificate(self.folder, "IP:127.0.0.1")
+        self.start(f"upstream: 'https://127.0.0.1:{self.upstream.port}', ca_file: cert.pem, policy: kept, "
+                   "wait: 1h, outbound: true, timeouts: {connect: 1h}",
+                   policies="  kept: {limits: {x: {concurrency: 2, lease: 1h, reserve: {high: 50%}}}}")
+        self.send(get("/first"))
+        connection = self.upstream.listener.accept()[0]
+        self.send(get("/second"))
+        self.server.await_metric("waiters", 1)
+        ticket = self.server.call("/v1/acquire/kept?priority=high").json["ticket"]
+        time.sleep(0.03)
+        call = self.upstream.adopt(connection)
+        self.server.await_metric("waiters", 2)  # the slot that it gave back is now the reserve
+        self.server.call(f"/v1/release?ticket={ticket}")
+        self.assertEqual(call.read_head().target, "/first")
+        self.assertEqual(self.server.metric('decisions_total{policy="kept",result="allowed"[^}]*}'), 2)
+
 
 class OnRedis(GatewayTest, RedisTest):
     test_freed_when_the_client_goes = Slots.test_freed_when_the_client_goes
     test_slow_handshake = Outbound.test_a_slow_handshake_does_not_cost_a_call_the_only_permit
+    test_its_place = Outbound.test_a_slow_handshake_keeps_a_call_its_place_and_its_priority
 
     def test_a_pause_holds_for_every_gateway(self):
         other = self.start("policy: open, outbound: true")

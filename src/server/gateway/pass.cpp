@@ -25,6 +25,12 @@ Attributes key_of(const routes::Routed& routed, bool with_address) {
   return key;
 }
 
+Wait wait_of(Duration timeout, bool includes_delay) {
+  Wait wait(std::max(timeout, Duration::zero()));
+  wait.includes_delay = includes_delay;
+  return wait;
+}
+
 }  // namespace
 
 Pass::Pass(Engine& engine, bool shared_store, Scheduler& scheduler, Answered answered)
@@ -36,7 +42,7 @@ bool Pass::ask(routes::Routed routed) {
   if (route().policy.empty()) return true;
   if (route().forwarding->outbound) asked_ = Clock::now();
   if (shared_store_ || route().paced || route().wait > Duration::zero()) {
-    start(route().wait, route().wait > Duration::zero());
+    start(engine_->async_acquire(request(), wait_of(route().wait, route().wait > Duration::zero())));
     return false;
   }
   take(engine_->try_acquire(request()));
@@ -52,15 +58,13 @@ Request Pass::request() const {
   return request;
 }
 
-void Pass::start(Duration wait, bool includes_delay) {
-  Wait terms(wait);
-  terms.includes_delay = includes_delay;
+void Pass::start(Acquisition acquisition) {
   const auto deliver = [this](Permit permit, const std::exception_ptr& error) {
     take(std::move(permit));
     const Answered answered = answered_;  // it may destroy this
     answered(error);
   };
-  pending_ = engine_->async_acquire(request(), std::move(terms)).start(*scheduler_, deliver);
+  pending_ = std::move(acquisition).start(*scheduler_, deliver);
 }
 
 void Pass::take(Permit permit) {
@@ -79,8 +83,7 @@ void Pass::ask_again() {
   permit_.settle(unused);
   permit_ = Permit();
   const Duration waited = std::chrono::floor<Duration>(granted_ - asked_);
-  routed_.priority = Priority::high;
-  start(std::max(route().wait - waited, Duration::zero()), false);
+  start(engine_->async_acquire_again(request(), wait_of(route().wait - waited, false)));
 }
 
 void Pass::pause(const routes::StopSign& sign, Duration length) {

@@ -31,7 +31,7 @@ class Pass {
 
   /// Whether this is an outbound call whose grant no longer says when the vendor will see it.
   [[nodiscard]] bool is_late() const;
-  /// Gives the grant back and asks for another, ahead of those who still wait. Throws BadRequest.
+  /// Gives the grant back and asks for another, ahead of its equals who still wait. Throws BadRequest.
   void ask_again();
 
   /// Refuses the request's key for everyone.
@@ -45,7 +45,7 @@ class Pass {
   using Clock = std::chrono::steady_clock;
 
   [[nodiscard]] Request request() const;
-  void start(Duration wait, bool includes_delay);
+  void start(Acquisition acquisition);
   void take(Permit permit);
 
   Engine* engine_;
