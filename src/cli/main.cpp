@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <csignal>
 #include <exception>
 #include <iostream>
 #include <memory>
@@ -13,6 +14,7 @@
 #include "cli/empty_values.hpp"
 #include "cli/replay_command.hpp"
 #include "cli/serve_command.hpp"
+#include "server/failure.hpp"
 #include "shell/completions.hpp"
 #include "text/words.hpp"
 #include "weir/error.hpp"
@@ -157,8 +159,16 @@ int report(const std::exception& error, int exit_code) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  // A cap on file size should fail one write. Unlike SIG_IGN, a handler is not passed on to `weir run`'s command.
+  if (std::signal(SIGXFSZ, [](int /*signal*/) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
   try {
-    return run(argc, argv);
+    const int exit_code = run(argc, argv);
+    if (std::cout.flush() || exit_code != EX_OK) return exit_code;
+    std::cerr << "stdout: cannot write: " << weir::server::last_system_error() << '\n';
+    return EX_IOERR;
+  } catch (const std::bad_alloc&) {
+    std::cerr << "out of memory\n";
+    return EX_OSERR;
   } catch (const weir::InvalidRule& error) {
     return report(error, EX_CONFIG);
   } catch (const weir::BadRequest& error) {

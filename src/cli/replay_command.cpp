@@ -1,6 +1,7 @@
 #include "cli/replay_command.hpp"
 
 #include <sysexits.h>
+#include <unistd.h>
 
 #include <filesystem>
 #include <fstream>
@@ -21,6 +22,27 @@ void check_written(std::ostream& output, const std::string& name) {
   if (output.flush()) return;
   const std::string cause = server::last_system_error();
   throw server::Failure(EX_IOERR, name + ": cannot write: " + cause);
+}
+
+/// A file is replaced in one step, so that a full disk leaves an earlier report as it was.
+void write_report(const std::string& name, const std::string& page) {
+  namespace fs = std::filesystem;
+  const fs::file_status before = fs::symlink_status(name);
+  const std::string draft = name + ".saving-" + std::to_string(getpid());
+  std::ofstream out;
+  if (!fs::exists(before) || fs::is_regular_file(before)) out.open(draft, std::ios::binary);
+  if (!out.is_open()) {  // such as /dev/stdout
+    out.open(name, std::ios::binary);
+    return check_written(out << page, name);
+  }
+  try {
+    if (fs::exists(before)) fs::permissions(draft, before.permissions());
+    check_written(out << page, name);
+    fs::rename(draft, name);
+  } catch (...) {
+    unlink(draft.c_str());
+    throw;
+  }
 }
 
 /// Runs `work` on the file, and turns what stops it into a message and an exit code.
@@ -65,10 +87,7 @@ int write_results(const replay::Summary& summary, const ReplayArguments& argumen
     std::cout << replay::summary_text(summary);
   }
   check_written(std::cout, "stdout");
-  if (!arguments.html_file.empty()) {
-    std::ofstream page(arguments.html_file, std::ios::binary);
-    check_written(page << replay::summary_html(summary), arguments.html_file);
-  }
+  if (!arguments.html_file.empty()) write_report(arguments.html_file, replay::summary_html(summary));
   const replay::Results& results = summary.results;
   const bool nothing_ran = results.skipped > 0 && results.requests() + results.other == 0;
   return nothing_ran || !summary.damage.empty() ? EX_DATAERR : EX_OK;
