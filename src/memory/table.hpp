@@ -53,10 +53,14 @@ class Table {
   /// Calls `attempt` until it finds room, and looks for expired keys in between. False if that is not enough.
   template <class Attempt>
   bool with_room(const Timeline& time, Attempt attempt) {
-    for (std::size_t pages_left = 48; !attempt();) {
-      if (!reclaim(time.now(), pages_left)) return false;
+    try {
+      for (std::size_t pages_left = 48; !attempt();) {
+        if (!reclaim(time.now(), pages_left)) return false;
+      }
+      return true;
+    } catch (const std::bad_alloc&) {
+      return false;  // the system's cap is lower than the store's
     }
-    return true;
   }
   void sweep_all(Micros now);
   /// For when new rules may have made keys expire sooner.

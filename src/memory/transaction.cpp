@@ -7,7 +7,10 @@ namespace weir::detail {
 Moment Transaction::lock_shards() {
   for (const Item& item : items_) shards_ |= 1U << shard_of(item.key.low);
   for (std::uint32_t left = shards_; left != 0; left &= left - 1) table_.shard(std::countr_zero(left)).lock();
-  for (const Item& item : items_) table_.shard_for(item.key).make_room(item.key, time_);
+  for (const Item& item : items_) {
+    // Only a new key may need memory, so one that is there can be decided and released when there is none.
+    if (table_.find(item.key).slot == nullptr) table_.shard_for(item.key).make_room(item.key, time_);
+  }
   for (Item& item : items_) {
     Slot* slot = table_.find(item.key).slot;
     item.found = {slot, slot == nullptr ? Stamp{} : slot->lock()};

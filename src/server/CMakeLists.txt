@@ -36,11 +36,14 @@ add_library(weir_server STATIC
   http/target.cpp
   live_routes.cpp
   log.cpp
+  log_output.cpp
+  memory_cap.cpp
   monitor.cpp
   network.cpp
   poller.cpp
   rules_watcher.cpp
   serve.cpp
+  shortage.cpp
   state_file.cpp
   storage.cpp
   tls.cpp
@@ -52,6 +55,9 @@ add_subdirectory(resp)
 weir_defaults(weir_server)
 weir_optimise_alone(connection.cpp http/answers.cpp http/api.cpp http/batch_job.cpp http/http_session.cpp
   http/parser.cpp http/reply.cpp http/target.cpp)
+# So that Asio allocates with `new`, which can draw on the memory reserve.
+set_source_files_properties(network.cpp PROPERTIES
+  COMPILE_DEFINITIONS "BOOST_ASIO_DISABLE_STD_ALIGNED_ALLOC;BOOST_ASIO_DISABLE_BOOST_ALIGN")
 target_include_directories(weir_server SYSTEM PRIVATE ${WEIR_NGHTTP2_INCLUDE_DIR})
 target_link_libraries(weir_server PUBLIC weir_envoy PRIVATE weir_http_client Boost::json ${WEIR_NGHTTP2_LIBRARY})
 target_link_libraries(weir_server

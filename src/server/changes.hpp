@@ -1,6 +1,11 @@
 #pragma once
 
+#include <exception>
+#include <new>
 #include <utility>
+
+#include "server/retry.hpp"
+#include "server/shortage.hpp"
 
 namespace weir::server {
 
@@ -12,10 +17,18 @@ class Changes {
 
   /// True once for a new reading, when it is the same twice in a row or is `urgent`.
   bool take(Reading reading, bool urgent) {
-    const bool settled = reading == latest_ && reading != taken_;
+    const bool is_new = reading != taken_;
+    const bool settled = reading == latest_ && (is_new || retry_.due());
     latest_ = std::move(reading);
-    if (settled || urgent) taken_ = latest_;
-    return settled || urgent;
+    if (!settled && !urgent) return false;
+    taken_ = latest_;
+    if (is_new) retry_.cancel();
+    return true;
+  }
+
+  /// For when the reading could not be used. If memory or descriptors were lacking, it is given again later.
+  void note_failure(const std::exception& error) {
+    if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr || out_of_descriptors()) retry_.later();
   }
 
   [[nodiscard]] const Reading& taken() const { return taken_; }
@@ -23,6 +36,7 @@ class Changes {
  private:
   Reading latest_;
   Reading taken_;
+  Retry retry_;
 };
 
 }  // namespace weir::server

@@ -8,8 +8,10 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <new>
 #include <utility>
 
+#include "server/log.hpp"
 #include "server/socket_calls.hpp"
 #include "weir/later.hpp"
 
@@ -21,6 +23,7 @@ constexpr std::size_t worth_own_send = 32 * 1024;
 constexpr std::size_t most_read_at_once = 64 * 1024;
 constexpr std::size_t most_read_ahead = 256 * 1024;  // behind a waiter
 constexpr std::size_t most_kept_while_idle = 4 * 1024;
+constexpr std::size_t most_served_when_short = 1024;
 
 // Closing with unread input resets the connection, which can destroy the refusal that the client has yet to read.
 constexpr Duration linger = std::chrono::seconds{5};
@@ -50,9 +53,7 @@ void Connection::tick(Instant now) {
     last_progress_ = now;
     return;
   }
-  for (std::string* buffer : {&input_, &output_, &blocked_}) {
-    if (buffer->empty() && buffer->capacity() > most_kept_while_idle) buffer->shrink_to_fit();
-  }
+  trim();
   if (std::chrono::floor<Duration>(now - last_progress_) < patience()) return;
 
   const bool can_explain = blocked_.empty() && !output_ended_;
@@ -63,6 +64,13 @@ void Connection::tick(Instant now) {
   } else {
     close();
   }
+}
+
+void Connection::trim() {
+  for (std::string* buffer : {&input_, &output_, &blocked_}) {
+    if (buffer->empty() && buffer->capacity() > most_kept_while_idle) buffer->shrink_to_fit();
+  }
+  held_.resize(input_.capacity() + output_.capacity() + blocked_.capacity());
 }
 
 Duration Connection::patience() const {
@@ -97,6 +105,8 @@ void Connection::close() {
   session_.reset();
   client_.seat.reset();
   client_.socket.close();
+  for (std::string* buffer : {&input_, &output_, &blocked_}) buffer->clear();
+  trim();
 }
 
 void Connection::reset() {
@@ -105,9 +115,21 @@ void Connection::reset() {
   close();
 }
 
+void Connection::drop_unread() {
+  log::write(log::rare("answers_unread", log::Level::warning),
+             "dropping clients that leave large answers unread, because there is no more room for those");
+  reset();
+}
+
+void Connection::fail() {
+  if (!closed()) reset();
+}
+
 void Connection::resume() {
   // Answers that come together are written together.
-  if (!std::exchange(resuming_, true)) scheduler_->post([self = shared_from_this()] { self->catch_up(); });
+  if (resuming_) return;
+  scheduler_->post([self = shared_from_this()] { self->guard([&] { self->catch_up(); }); });
+  resuming_ = true;
 }
 
 void Connection::catch_up() {
@@ -122,8 +144,10 @@ void Connection::catch_up() {
 void Connection::proceed() {
   if (closed()) return;
   progressed_ = true;
-  session_->catch_up();
-  advance();
+  guard([this] {
+    session_->catch_up();
+    advance();
+  });
 }
 
 bool Connection::client_gone() const { return input_ended_ || pending_events(POLLRDHUP) != 0; }
@@ -172,7 +196,7 @@ void Connection::work() {
 void Connection::write() { advance(std::exchange(unread_, false)); }
 
 bool Connection::receive(bool client_left) {
-  const std::span<char> buffer = poller_->read_buffer().first(most_read_at_once);
+  const std::span<char> buffer = poller_->read_buffer().first(Allowance::worth_reading(most_read_at_once));
   const ssize_t size = receive_now(client_.socket.get(), buffer);
   if (size < 0) {
     if (errno != EAGAIN) close();
@@ -203,8 +227,15 @@ void Connection::advance(bool unread) {
     input_.erase(0, std::exchange(consumed_, 0));
   }
 
+  if (!held_.resize(input_.capacity() + output_.capacity() + blocked_.capacity())) {
+    trim();
+    if (blocked_.size() > Allowance::uncounted_bytes && Allowance::swamped()) return drop_unread();
+  }
+
+  const bool reads_ahead = !session_->takes_input() || !blocked_.empty();
+  const std::size_t most_unconsumed = reads_ahead ? Allowance::worth_reading(most_read_ahead) : most_read_ahead;
   std::uint32_t wanted = EPOLLRDHUP;
-  if (!input_ended_ && input_.size() - consumed_ < most_read_ahead) wanted |= EPOLLIN;
+  if (!input_ended_ && input_.size() - consumed_ < most_unconsumed) wanted |= EPOLLIN;
   if (!blocked_.empty()) wanted |= EPOLLOUT;
   if (std::exchange(watched_, wanted) != wanted || unread) poller_->change(client_.socket.get(), wanted, *this);
 }
@@ -216,6 +247,8 @@ bool Connection::serve() {
       session_->interrupt(Session::Interruption::too_many_connections);
       break;
     }
+    // What is left of the reserve is for work that cannot fail as safely as a connection can.
+    if (MemoryReserve::running_out() && input_.size() - consumed_ > most_served_when_short) throw std::bad_alloc();
     const bool was_idle = session_->state() == State::idle;
     const std::size_t used = session_->consume(std::string_view(input_).substr(consumed_));
     consumed_ += used;

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "server/allowance.hpp"
 #include "server/network.hpp"
 #include "server/poller.hpp"
 #include "server/session.hpp"
@@ -49,6 +50,7 @@ class Connection final : public Link, public Poller::Watcher, public std::enable
   void relay(std::string_view bytes) override;
   void proceed() override;
   void end_abruptly() override { abrupt_ = true; }
+  void fail() override;
 
   void read(std::uint32_t events) override;
   void work() override;
@@ -70,6 +72,9 @@ class Connection final : public Link, public Poller::Watcher, public std::enable
   void confirm_delivery();
   void end_output();
   void reset();
+  void drop_unread();
+  /// Frees the buffers that are empty, if they have grown.
+  void trim();
   /// True if the socket may hold more.
   bool receive(bool client_left);
   /// Does all that can be done now. `unread` asks to be told again of input that is already there.
@@ -92,6 +97,7 @@ class Connection final : public Link, public Poller::Watcher, public std::enable
   std::size_t consumed_ = 0;  ///< of input_
   std::string output_;
   std::string blocked_;  ///< what the socket had no room for
+  Allowance held_{Allowance::Pool::backlog};
 
   std::uint32_t watched_;
   bool input_ended_ = false;

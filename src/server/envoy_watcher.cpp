@@ -20,8 +20,9 @@ bool EnvoyWatcher::poll(bool urgent) {
   try {
     load();
   } catch (const std::exception& error) {
+    changes_.note_failure(error);
     log::write({"reload_failed", log::Level::error},
-               std::string("reload failed, so the old Envoy configuration stays: ") + error.what());
+               std::string("reload failed, so the old Envoy configuration stays: ") + cause_of(error));
     ++failed_reloads_;
     return false;
   }
@@ -36,6 +37,7 @@ void EnvoyWatcher::set_policies(const std::vector<Policy>& policies) {
 }
 
 void EnvoyWatcher::load() {
+  const MemoryReserve::Withheld from_large_files;
   domains_.imported = std::make_shared<envoy::Config>(changes_.taken().parse());
   std::ranges::for_each(domains_.imported->warnings, log::warn);
   std::ranges::for_each(domains_.clashes(), log::warn);

@@ -9,6 +9,8 @@
 #include <string>
 #include <utility>
 
+#include "server/shortage.hpp"
+
 namespace weir::server {
 namespace {
 
@@ -23,7 +25,7 @@ struct Chore {
 
   void run() {
     const auto start = Clock::now();
-    work();
+    survive("housekeeping", work);
     due = start + std::max(period, rest * (Clock::now() - start));
   }
 };
@@ -67,7 +69,7 @@ void Housekeeper::save() {
   } catch (const std::exception& error) {
     unsaved_ = true;
     ++failed_saves_;
-    log::write({"save_failed", log::Level::error, 10}, std::string("usage is not saved: ") + error.what());
+    log::write({"save_failed", log::Level::error, 10}, std::string("usage is not saved: ") + cause_of(error));
   }
 }
 

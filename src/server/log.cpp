@@ -1,15 +1,14 @@
 #include "server/log.hpp"
 
-#include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/pattern_formatter.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
 #include <map>
-#include <memory>
 #include <mutex>
 
+#include "server/log_output.hpp"
 #include "wire/answer.hpp"
 
 namespace weir::server::log {
@@ -80,9 +79,8 @@ class Book {
   void set_format(Format format) {
     const std::lock_guard lock(mutex_);
     format_ = format;
-    logger_.set_pattern(format == Format::json ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l",%v})"
-                                               : "%Y-%m-%dT%H:%M:%S.%eZ %l: %v",
-                        spdlog::pattern_time_type::utc);
+    formatter_.set_pattern(format == Format::json ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l",%v})"
+                                                  : "%Y-%m-%dT%H:%M:%S.%eZ %l: %v");
   }
 
   void write(const Event& event, std::string_view message, const std::vector<Field>& fields) {
@@ -107,6 +105,8 @@ class Book {
     for (auto& [event, minute] : minutes_) {
       if (now >= minute.end) sum_up(event, minute);
     }
+    if (lost_ > 0 && print("log_lost", Level::error, "some lines could not be written", {{"lines", lost_}}))
+      lost_ = 0;
   }
 
  private:
@@ -125,13 +125,21 @@ class Book {
   }
 
   void emit(std::string_view event, Level level, std::string_view message, const std::vector<Field>& fields) {
-    const std::string line = (format_ == Format::json ? json_members : text_line)(event, message, fields);
-    logger_.log(spdlog_levels[static_cast<std::size_t>(level)], spdlog::string_view_t(line));
+    if (!print(event, level, message, fields)) ++lost_;
+  }
+
+  bool print(std::string_view event, Level level, std::string_view message, const std::vector<Field>& fields) {
+    const std::string text = (format_ == Format::json ? json_members : text_line)(event, message, fields);
+    spdlog::memory_buf_t line;
+    formatter_.format({"weir", spdlog_levels[static_cast<std::size_t>(level)], text}, line);
+    return output_.write({line.data(), line.size()});
   }
 
   std::mutex mutex_;
   Format format_ = Format::text;
-  spdlog::logger logger_{"weir", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
+  spdlog::pattern_formatter formatter_{spdlog::pattern_time_type::utc};
+  Output output_;
+  std::uint64_t lost_ = 0;
   std::map<std::string_view, Minute> minutes_;
 };
 

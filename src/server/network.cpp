@@ -17,6 +17,7 @@
 #include "server/connection.hpp"
 #include "server/failure.hpp"
 #include "server/log.hpp"
+#include "server/shortage.hpp"
 #include "weir/asio.hpp"
 
 namespace weir::server {
@@ -28,6 +29,7 @@ using ErrorCode = boost::system::error_code;
 
 constexpr std::chrono::milliseconds tick_period{100};
 constexpr std::chrono::milliseconds accept_retry{50};
+constexpr std::chrono::milliseconds pause_after_failure{10};
 
 /// A thread and its connections. Only post() and join() may be called from another.
 class Worker {
@@ -55,37 +57,31 @@ class Worker {
   void shut_down() {
     stopping_ = true;
     const auto now = std::chrono::steady_clock::now();
-    for (const auto& connection : connections_) connection->shut_down(now);
+    for (const auto& connection : connections_) connection->guard([&] { connection->shut_down(now); });
     tick();
   }
 
  private:
   void run() {
-    await_sockets();
+    MemoryReserve::never_wait();
+    // A failure may have come between the end of one wait and the start of the next.
+    const auto take_up = [this] {
+      if (!awaiting_) await_sockets();
+      tick_soon();
+      context_.run();
+    };
     while (!context_.stopped()) {
-      try {
-        context_.run();
-      } catch (const std::exception& error) {
-        report(error);
-        tick_soon();
-      }
+      if (!survive("serving", take_up)) std::this_thread::sleep_for(pause_after_failure);
     }
   }
 
   void await_sockets() {
     sockets_ready_.async_wait(asio::posix::stream_descriptor::wait_read, [this](const ErrorCode& /*error*/) {
-      try {
-        poller_.dispatch();
-      } catch (const std::exception& error) {
-        report(error);
-      }
+      awaiting_ = false;
+      poller_.dispatch();
       await_sockets();
     });
-  }
-
-  void report(const std::exception& error) {
-    log::write(log::rare("connection_failed", log::Level::error),
-               std::string("a connection failed: ") + error.what());
+    awaiting_ = true;
   }
 
   void tick_soon() {
@@ -97,7 +93,7 @@ class Worker {
 
   void tick() {
     const auto now = std::chrono::steady_clock::now();
-    for (const auto& connection : connections_) connection->tick(now);
+    for (const auto& connection : connections_) connection->guard([&] { connection->tick(now); });
     std::erase_if(connections_, [](const auto& connection) { return connection->closed(); });
     if (!connections_.empty()) {
       tick_soon();
@@ -112,6 +108,7 @@ class Worker {
   asio::posix::stream_descriptor sockets_ready_{context_, dup(poller_.descriptor())};
   asio::steady_timer timer_{context_};
   std::vector<std::shared_ptr<Connection>> connections_;
+  bool awaiting_ = false;
   bool stopping_ = false;
   std::jthread thread_;
 };
@@ -196,6 +193,7 @@ class Listener {
   }
 
   void hand_over(Descriptor socket) {
+    if (MemoryReserve::running_out()) return;
     std::shared_ptr<void> seat = seats_.take();
     const bool admitted = seat != nullptr;
     if (!admitted) {
@@ -228,10 +226,12 @@ void fit_descriptor_limit(std::vector<ListenerSpec>& listeners, std::size_t thre
   limit.rlim_cur = limit.rlim_max;
   if (setrlimit(RLIMIT_NOFILE, &limit) != 0) getrlimit(RLIMIT_NOFILE, &limit);
 
-  const std::size_t reserved = 16 + (5 * threads) + (8 * listeners.size());
+  const std::size_t for_redis = std::min<std::size_t>(limit.rlim_cur / 16, 256);
+  const std::size_t reserved = 16 + for_redis + (6 * threads) + (8 * listeners.size());
   std::size_t wanted = 0;
   for (const ListenerSpec& spec : listeners) {
-    wanted += (spec.max_connections * spec.sockets_each) + spare_seats(spec.max_connections);
+    wanted += static_cast<std::size_t>(static_cast<double>(spec.max_connections) * spec.sockets_each) +
+              spare_seats(spec.max_connections);
   }
   if (reserved + wanted <= limit.rlim_cur) return;
 

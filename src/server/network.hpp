@@ -19,7 +19,7 @@ struct ListenerSpec {
   std::size_t max_connections = 0;
   Timeouts timeouts;
   SessionFactory make_session;
-  std::size_t sockets_each = 1;  ///< that a connection may need
+  double sockets_each = 1;  ///< that a connection may need
 };
 
 /// Raises the descriptor limit, and lowers the listeners' caps if need be, so that clients never take the

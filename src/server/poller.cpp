@@ -49,7 +49,10 @@ void Poller::dispatch() {
   const int count = epoll_wait(epoll_.get(), ready.data(), events_at_once, 0);
   const bool gather = crowded() && count < crowd / 2;
   const auto for_each_ready = [&](auto step) {
-    for (int i = 0; i < count; ++i) step(*static_cast<Watcher*>(ready[i].data.ptr), ready[i].events);
+    for (int i = 0; i < count; ++i) {
+      Watcher& watcher = *static_cast<Watcher*>(ready[i].data.ptr);
+      watcher.guard([&] { step(watcher, ready[i].events); });
+    }
   };
   for_each_ready([this](Watcher& watcher, std::uint32_t events) {
     if (std::exchange(watcher.counted_in_, window_) != window_) ++ready_in_window_;

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "server/shortage.hpp"
 #include "system/descriptor.hpp"
 
 namespace weir::server {
@@ -29,6 +30,14 @@ class Poller {
     virtual void read(std::uint32_t events) = 0;
     virtual void work() = 0;
     virtual void write() = 0;
+    /// A step has thrown, so what it had begun cannot be finished.
+    virtual void fail() = 0;
+
+    /// Keeps the failure of `step` from all but this watcher.
+    template <class Step>
+    void guard(Step step) {
+      if (!survive("a connection", step)) fail();
+    }
 
    protected:
     ~Watcher() = default;

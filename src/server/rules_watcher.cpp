@@ -1,11 +1,9 @@
 #include "server/rules_watcher.hpp"
 
-#include <fstream>
-#include <sstream>
 #include <tuple>
 #include <utility>
 
-#include "server/failure.hpp"
+#include "rules/document.hpp"
 #include "server/log.hpp"
 #include "server/storage.hpp"
 
@@ -29,7 +27,13 @@ RulesWatcher::RulesWatcher(std::filesystem::path file, std::string store_flag)
       first_(file_.empty() ? Rules{} : load_rules(file_)) {}
 
 bool RulesWatcher::poll(Engine& engine, bool urgent) {
-  return !file_.empty() && changes_.take(read(), urgent) && apply(changes_.taken(), engine);
+  if (file_.empty()) return false;
+  Reading reading = read();
+  if (!reading.error.empty() && out_of_descriptors()) {  // which is no change to the file
+    log::write(log::rare("rules_unread", log::Level::error), reading.error);
+    return false;
+  }
+  return changes_.take(std::move(reading), urgent) && apply(changes_.taken(), engine);
 }
 
 bool RulesWatcher::impose(const std::string& text, Engine& engine) {
@@ -49,6 +53,7 @@ std::shared_ptr<const std::string> RulesWatcher::text() const {
 }
 
 Rules RulesWatcher::parse(std::string_view text) const {
+  const MemoryReserve::Withheld from_large_files;
   Rules rules = parse_rules(text, file_.string());
   // What would stop the next start should not pass unseen now.
   if (rules.store != first_.store || redis_settings(rules) != redis_settings(first_)) redis_url(rules, store_flag_);
@@ -58,17 +63,19 @@ Rules RulesWatcher::parse(std::string_view text) const {
 RulesWatcher::Reading RulesWatcher::read() const {
   // A pipe gives its rules once, to load_rules(), and opening it again could block.
   std::error_code error;
-  if (!std::filesystem::is_regular_file(file_, error)) return {{}, error ? error.message() : "not a regular file"};
-  const std::ifstream in(file_, std::ios::binary);
-  if (!in) return {{}, last_system_error()};
-  std::ostringstream text;
-  text << in.rdbuf();
-  return {std::move(text).str(), {}};
+  if (!std::filesystem::is_regular_file(file_, error)) {
+    return {{}, file_.string() + ": " + (error ? error.message() : "not a regular file")};
+  }
+  try {
+    return {rules::read_text(file_), {}};
+  } catch (const InvalidRule& failure) {
+    return {{}, failure.what()};
+  }
 }
 
 bool RulesWatcher::apply(const Reading& reading, Engine& engine) {
   try {
-    if (!reading.error.empty()) throw InvalidRule(file_.string() + ": " + reading.error);
+    if (!reading.error.empty()) throw InvalidRule(reading.error);
     const Rules rules = parse(reading.text);
     engine.reload(rules.policies);
     routes_.replace(rules);
@@ -81,8 +88,9 @@ bool RulesWatcher::apply(const Reading& reading, Engine& engine) {
     ++reloads_;
     return true;
   } catch (const std::exception& error) {
+    changes_.note_failure(error);
     log::write({"reload_failed", log::Level::error},
-               std::string("reload failed, so the old rules stay: ") + error.what());
+               std::string("reload failed, so the old rules stay: ") + cause_of(error));
     last_reload_failed_ = true;
     ++failed_reloads_;
     return false;

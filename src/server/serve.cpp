@@ -23,10 +23,12 @@
 #include "server/housekeeper.hpp"
 #include "server/http/api.hpp"
 #include "server/log.hpp"
+#include "server/memory_cap.hpp"
 #include "server/monitor.hpp"
 #include "server/network.hpp"
 #include "server/resp/resp_session.hpp"
 #include "server/rules_watcher.hpp"
+#include "server/shortage.hpp"
 #include "server/storage.hpp"
 
 namespace weir::server {
@@ -70,6 +72,7 @@ class Server {
  public:
   explicit Server(const ServeOptions& options)
       : options_(&options),
+        room_for_store_(fit_memory_cap(threads())),
         rules_(options.rules, options.store),
         envoy_files_(options.envoy_config, rules_.policies()),
         access_(options),
@@ -79,7 +82,7 @@ class Server {
         grpc_(access_.door("grpc", options.grpc)),
         gateway_(access_.door("gateway", options.gateway)),
         listeners_(plan_listeners()),
-        storage_(options, rules_.first_rules(), http_ ? http_->address.text() : "off"),
+        storage_(options, rules_.first_rules(), http_ ? http_->address.text() : "off", room_for_store_),
         engine_(rules_.first_rules().policies, storage_.store(), engine_options()),
         envoy_(engine_, envoy_files_.domains(), warn_of_undecided),
         housekeeper_(storage_, options.save_every),
@@ -92,7 +95,7 @@ class Server {
 
   int run(const Signals& signals) {
     {
-      for (ListenerSpec& spec : listeners_) spec.make_session = sessions_of(spec.name);
+      for (ListenerSpec& spec : listeners_) spec.make_session = sessions_of(spec);
       const Network network(std::move(listeners_), threads());
       if (admin_) admin_listener_->announce(network.port_of("admin"));
       while (handle(signals.wait(RulesWatcher::poll_period))) {
@@ -107,10 +110,15 @@ class Server {
   bool handle(int signal) {
     if (signal == SIGINT || signal == SIGTERM) return false;
     const std::lock_guard lock(reloading_);
-    if (rules_.poll(engine_, signal == SIGHUP)) spread_rules();
-    if (envoy_files_.poll(signal == SIGHUP)) envoy_.publish(envoy_files_.domains());
-    monitor_.tick(rules_.current()->alerts);
-    log::report_left_out();
+    survive("reloading", [&] {
+      if (rules_.poll(engine_, signal == SIGHUP)) spread_rules();
+      if (envoy_files_.poll(signal == SIGHUP)) envoy_.publish(envoy_files_.domains());
+    });
+    survive("monitoring", [this] {
+      reserve_.refill();
+      monitor_.tick(rules_.current()->alerts);
+      log::report_left_out();
+    });
     return true;
   }
 
@@ -154,7 +162,7 @@ class Server {
     if (gateway_) {
       ListenerSpec& spec = add(*gateway_);
       spec.timeouts.drain = options_->drain;
-      spec.sockets_each = 2;
+      spec.sockets_each = 2 + gateway::idle_for_each_client;
     }
     fit_descriptor_limit(specs, threads());
     return specs;
@@ -167,12 +175,13 @@ class Server {
     return connections - (connections / 4);
   }
 
-  SessionFactory sessions_of(std::string_view listener) {
+  SessionFactory sessions_of(const ListenerSpec& spec) {
+    const std::string& listener = spec.name;
     if (listener == "admin") return admin_listener_->sessions();
     if (listener == "resp") return resp::sessions(engine_, resp_->token);
     if (listener == "grpc") return grpc::sessions(envoy_, grpc_->token, options_->timeouts);
     if (listener == "gateway") {
-      return gateway::sessions(engine_, rules_.routes(), gateway::thread_pool,
+      return gateway::sessions(engine_, rules_.routes(), gateway::thread_pools(spec.max_connections, threads()),
                                {options_->timeouts.client, storage_.redis().has_value()});
     }
     const envoy::Service* envoy = grpc_ || !options_->envoy_config.empty() ? &envoy_ : nullptr;
@@ -185,6 +194,8 @@ class Server {
   }
 
   const ServeOptions* options_;
+  std::size_t room_for_store_;
+  MemoryReserve reserve_;
   RulesWatcher rules_;
   EnvoyWatcher envoy_files_;
   Access access_;
@@ -232,6 +243,11 @@ int serve(const ServeOptions& options) {
     if (options.log_format == log::Format::text) throw;
     log::error(error.what());
     return EX_CONFIG;
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception& error) {
+    log::error(std::string("cannot serve: ") + cause_of(error));
+    return EX_OSERR;
   }
 }
 

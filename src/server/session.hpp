@@ -46,6 +46,8 @@ class Link {
   virtual void proceed() { resume(); }
   /// Has a finished session's connection reset, so that the client cannot take the output for complete.
   virtual void end_abruptly() {}
+  /// Resets the connection at once. Like proceed(), it destroys the session.
+  virtual void fail() {}
 
  protected:
   ~Link() = default;

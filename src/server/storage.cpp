@@ -36,8 +36,12 @@ std::optional<StateFile> open_state(const ServeOptions& options, std::string_vie
   return StateFile(options.state);
 }
 
-RedisOptions store_options(const ServeOptions& options, const Rules& rules) {
+RedisOptions store_options(const ServeOptions& options, const Rules& rules, std::size_t room) {
   RedisOptions redis = rules.redis;
+  if (!options.max_bytes && redis.memory.max_bytes == MemoryOptions().max_bytes && room < redis.memory.max_bytes) {
+    redis.memory.max_bytes = room;
+    log::info("the store may take " + std::to_string(room >> 20U) + " MiB, to fit the cap on memory");
+  }
   redis.memory.max_keys = options.max_keys.value_or(redis.memory.max_keys);
   redis.memory.max_bytes = options.max_bytes.value_or(redis.memory.max_bytes);
   redis.weight = options.weight;
@@ -58,8 +62,8 @@ std::optional<std::string> redis_url(const Rules& rules, std::string_view flag) 
   return std::string(url);
 }
 
-Storage::Storage(const ServeOptions& options, const Rules& rules, std::string_view address) {
-  const RedisOptions settings = store_options(options, rules);
+Storage::Storage(const ServeOptions& options, const Rules& rules, std::string_view address, std::size_t room) {
+  const RedisOptions settings = store_options(options, rules, room);
   const std::optional<std::string> url = redis_url(rules, options.store);
   if (!url) {
     if (std::optional<StateFile> file = open_state(options, address)) file_.emplace(std::move(*file));

@@ -18,8 +18,9 @@ std::optional<std::string> redis_url(const Rules& rules, std::string_view flag =
 /// Where a server's counts are: in Redis, or in memory and perhaps a state file.
 class Storage {
  public:
-  /// `address` is the API's, which names the default state file. Throws Failure or InvalidRule.
-  Storage(const ServeOptions& options, const Rules& rules, std::string_view address);
+  /// `address` is the API's, which names the default state file. The default cap on bytes is lowered to `room`.
+  /// Throws Failure or InvalidRule.
+  Storage(const ServeOptions& options, const Rules& rules, std::string_view address, std::size_t room);
 
   [[nodiscard]] Store store() const { return redis_ ? Store(*redis_) : Store(*memory_); }
   /// Of what this process keeps.

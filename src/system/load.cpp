@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdint>
 #include <cstdlib>
 #include <fstream>
 #include <map>
@@ -182,6 +183,18 @@ double steady_seconds() {
 }  // namespace
 
 LoadMeter load_meter(LoadSources sources) { return Meter(std::move(sources)); }
+
+std::size_t cgroup_memory_cap(const std::string& root) {
+  constexpr double as_good_as_none = 0x1p62;  // version 1 has no word for it
+  std::size_t cap = SIZE_MAX;
+  for (const auto& [controller, file] : {std::pair{"", "/memory.max"}, {"memory", "/memory.limit_in_bytes"}}) {
+    for (const std::string& group : cgroup_directories(root, controller)) {
+      const double limit = number_in(group + file);
+      if (limit > 0 && limit < as_good_as_none) cap = std::min(cap, static_cast<std::size_t>(limit));
+    }
+  }
+  return cap;
+}
 
 }  // namespace detail
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <string>
 #include <vector>
@@ -18,5 +19,8 @@ struct LoadSources {
 /// Gives the fullest of all that bounds the process: its CPUs, the machine's memory, and each limit of its cgroup
 /// and of those above. What cannot be read counts as unused.
 LoadMeter load_meter(LoadSources sources);
+
+/// The lowest limit on memory of the process's cgroup and of those above, or SIZE_MAX. `root` is as above.
+std::size_t cgroup_memory_cap(const std::string& root);
 
 }  // namespace weir::detail

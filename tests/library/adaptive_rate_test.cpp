@@ -134,6 +134,7 @@ TEST_F(LoadMeters, ReadVersionTwoUpThroughItsAncestors) {
   const Load load = read();
   EXPECT_DOUBLE_EQ(load.cpu, 0.9);
   EXPECT_DOUBLE_EQ(load.memory, 0.4);
+  EXPECT_EQ(detail::cgroup_memory_cap(root_), 1000U);
 }
 
 TEST_F(LoadMeters, ReadVersionOneInAContainerThatSeesOnlyItsOwnPart) {
@@ -152,6 +153,7 @@ TEST_F(LoadMeters, ReadVersionOneInAContainerThatSeesOnlyItsOwnPart) {
   const Load load = read();
   EXPECT_DOUBLE_EQ(load.cpu, 0.25);
   EXPECT_DOUBLE_EQ(load.memory, 0.85);
+  EXPECT_EQ(detail::cgroup_memory_cap(root_), 1000U);
 
   write("cg/cpu/cpu.cfs_quota_us", "-1\n");
   write("cg/cpu/cpuacct.usage", "9000000000\n");
@@ -159,6 +161,7 @@ TEST_F(LoadMeters, ReadVersionOneInAContainerThatSeesOnlyItsOwnPart) {
   const Load unlimited = read();
   EXPECT_DOUBLE_EQ(unlimited.cpu, 0);
   EXPECT_DOUBLE_EQ(unlimited.memory, 0.1);
+  EXPECT_EQ(detail::cgroup_memory_cap(root_), SIZE_MAX);
 }
 
 TEST_F(LoadMeters, ReadTheRealSystem) {

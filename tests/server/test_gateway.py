@@ -63,6 +63,18 @@ class Bodies(GatewayTest):
             call.send(bytes([byte]))
         self.assertEqual((client.reply().status, read_chunks(client.stream)), (200, (b"onetwo", {"Sum": "2"})))
 
+    def test_a_status_with_no_reason(self):
+        whole = b"HTTP/1.1 103\r\n\r\nHTTP/1.1 200\r\nContent-Length: 14\r\n\r\nHTTP/1.1 200\r\n"
+        for size in len(whole), 13, 1:
+            client, call = self.send(get()), self.upstream.next()
+            for start in range(0, len(whole), size):
+                call.send(whole[start:start + size])
+            self.assertEqual((client.reply().status, client.reply().body), (103, b"HTTP/1.1 200\r\n"))
+
+    def test_a_question_about_the_whole_server(self):
+        call, reply = self.carry(get("*", method="OPTIONS"))
+        self.assertEqual((call.line, reply.status), ("OPTIONS * HTTP/1.1", 200))
+
     def test_a_body_that_ends_with_its_connection(self):
         client = self.send(get())
         self.upstream.next().send(b"HTTP/1.0 200 OK\r\n\r\nall of it").close()
@@ -287,6 +299,23 @@ class Upstreams(GatewayTest):
             call.send(b"HTTP/1.1 200 OK\r\n\r\n" + bytes(64_000_000))
         call.close()
         self.assertEqual(self.carry(get())[1].status, 200)
+
+    def test_so_does_one_that_trickles(self):
+        self.start("policy: slot", flags=("--client-timeout", "500ms"))
+        client, call = self.send(get("/", "Content-Length: 999999", method="POST")), self.upstream.next()
+        until(lambda: select.select([client.send(b"x").socket], [], [], 0.05)[0])
+        self.assertEqual((client.reply().status, set(call.rest())), (408, set(b"x")))
+        self.assertEqual(self.carry(get())[1].status, 200)
+
+    def test_idle_connections_are_a_quarter_of_the_clients(self):
+        self.start("policy: none", flags=("--max-connections", "8"))
+        exchanges = [(self.send(get()), self.upstream.next()) for _ in range(8)]
+        for client, call in exchanges:
+            call.send(response())
+            client.reply()
+        self.carry(get(), client=exchanges[0][0])  # by now it has closed those that it will not keep
+        for _, call in exchanges[2:]:
+            self.assertTrue(call.fileno() < 0 or select.select([call], [], [], 0)[0])
 
     def test_tls_on_both_sides(self):
         self.upstream.tls = make_certificate(self.folder, "DNS:localhost,IP:127.0.0.1")

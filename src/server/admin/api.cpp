@@ -9,6 +9,7 @@
 #include "server/admin/reports.hpp"
 #include "server/http/call_reader.hpp"
 #include "server/log.hpp"
+#include "server/shortage.hpp"
 #include "text/units.hpp"
 #include "text/words.hpp"
 #include "wire/explanation.hpp"
@@ -104,7 +105,7 @@ Api::Answer Api::answer(bool post, std::string_view target_text, std::string_vie
   } catch (const Refusal& refusal) {
     return problem(refusal.status(), refusal.what());
   } catch (const std::exception& error) {
-    return problem(http::status_of(error), error.what());
+    return problem(http::status_of(error), cause_of(error));
   }
 }
 

@@ -10,6 +10,7 @@
 #include "server/admin/sections.hpp"
 #include "server/digest.hpp"
 #include "server/log.hpp"
+#include "server/shortage.hpp"
 
 namespace weir::server::admin {
 namespace {
@@ -53,6 +54,7 @@ struct Editor::Base {
 };
 
 Editor::Base Editor::load() const {
+  const MemoryReserve::Withheld from_large_files;
   if (file().empty()) throw Refusal(Status::not_found, "this server has no rules file");
   if (std::error_code error; !std::filesystem::is_regular_file(rules_->file(), error)) {
     throw Refusal(Status::conflict, "the rules file is missing, or is not a regular file");
@@ -67,6 +69,8 @@ Editor::Base Editor::load() const {
   } catch (const Fault& fault) {
     throw Refusal(Status::conflict, "the rules file must be mended on disk before it can be edited here: " +
                                         rules::place(file(), fault.line()) + ": " + fault.what());
+  } catch (const InvalidRule& unread) {
+    throw Refusal(Status::unavailable, unread.what());
   }
 }
 
@@ -80,6 +84,7 @@ Editor::View Editor::view() {
 }
 
 std::vector<std::string> Editor::validate(const Base& base, std::string_view edited, std::string& bytes) const {
+  const MemoryReserve::Withheld from_large_files;
   const std::string text = editable_text(edited);
   const Document document(text, Dialect::foreign);
   check_edit(base.document->root(), document);
@@ -117,8 +122,8 @@ void Editor::take(std::string_view shared, const std::function<bool(const std::s
   const std::lock_guard lock(mutex_);
   const Base base = load();
   const std::string id = rules_id(shared_part(base.secrets.shown()));
-  // A server that shares the file may have saved them, and the watcher is yet to notice.
-  if (id == rules_id(shared)) return put_in_force(base.bytes);
+  // They are unsaved, or a server that shares the file has saved them and the watcher is yet to notice.
+  if (id == rules_id(shared)) return commit(base, base.bytes, true);
   if (!wanted(id)) return;
   const std::string merged = with_shared_part(base.secrets.shown(), editable_text(shared));
   check_publication(base.document->root(), Document(merged, Dialect::foreign).root());
@@ -136,8 +141,10 @@ void Editor::commit(const Base& base, const std::string& bytes, bool even_unsave
     }
   } catch (const Refusal& refusal) {
     if (!even_unsaved || refusal.status() == Status::conflict) throw;
-    log::write({"rules_unsaved", log::Level::warning},
-               std::string("the published rules are kept only in memory, because ") + refusal.what());
+    if (bytes != base.bytes) {
+      log::write({"rules_unsaved", log::Level::warning},
+                 std::string("the published rules are kept only in memory, because ") + refusal.what());
+    }
     saved = false;
   }
   put_in_force(bytes);

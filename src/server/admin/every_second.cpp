@@ -5,6 +5,8 @@
 #include <mutex>
 #include <utility>
 
+#include "server/shortage.hpp"
+
 namespace weir::server::admin {
 
 std::jthread every_second(std::function<void(std::int64_t, const std::stop_token&)> tick) {
@@ -16,7 +18,7 @@ std::jthread every_second(std::function<void(std::int64_t, const std::stop_token
     std::unique_lock lock(mutex);
     std::condition_variable_any alarm;
     do {
-      tick(elapsed().count(), stop);
+      survive("upkeep", [&] { tick(elapsed().count(), stop); });
     } while (!alarm.wait_until(lock, stop, start + elapsed() + seconds{1}, [&] { return stop.stop_requested(); }));
   });
 }

@@ -10,6 +10,7 @@
 #include "server/digest.hpp"
 #include "server/http/parser.hpp"
 #include "server/log.hpp"
+#include "server/shortage.hpp"
 #include "server/token.hpp"
 #include "text/words.hpp"
 
@@ -62,12 +63,16 @@ void Fleet::sync(const std::stop_token& stop) {
 
 void Fleet::refresh(const std::stop_token& stop) {
   note_running();
-  if (std::string stamp = post("stamp", {}, stop)["stamp"]; stamp != stamp_) {
+  if (std::string stamp = post("stamp", {}, stop)["stamp"]; stamp != stamp_ || retry_.due()) {
+    const bool again = stamp == stamp_;
     Publication publication = Publication::parse(post("published", {}, stop)["rules"]);
     draft_.publication.reset();
-    draft_.refusal.clear();
+    if (!again) {
+      draft_.refusal.clear();
+      retry_.cancel();
+    }
     if (!stamp.empty() && !publication.stamp.empty()) {
-      if (!ignores_) consider(publication, stop);
+      if (!ignores_) consider(publication, again, stop);
       publication.rules = rules_id(publication.rules);
       draft_.publication = std::move(publication);
     }
@@ -76,6 +81,11 @@ void Fleet::refresh(const std::stop_token& stop) {
 
   const Editor::Running running = note_running();
   const Card own{running.id, state_of(running), draft_.publication ? draft_.publication->stamp : "", name_};
+  if (own.state != "refused" && own.state != "unsaved") {
+    retry_.cancel();
+  } else if (!retry_.pending()) {
+    retry_.later();
+  }
   if (own.state == "published" && noted_as_taken_ != own.stamp) {
     post("taken", {file_id_, own.stamp, publication_life}, stop);
     noted_as_taken_ = own.stamp;
@@ -88,26 +98,28 @@ void Fleet::refresh(const std::stop_token& stop) {
   news_ = draft_;
 }
 
-void Fleet::consider(const Publication& publication, const std::stop_token& stop) {
+void Fleet::consider(const Publication& publication, bool again, const std::stop_token& stop) {
   // A file that has held these rules, and now has their forerunners, was put back on purpose.
   const bool taken_before = post("taken", {}, stop)[file_id_] == publication.stamp;
   const std::string about = "the rules published by " + detail::quote(publication.from);
   const auto wanted = [&](const std::string& id) {
     const bool replaced = !taken_before && has_id(publication.replaces, id);
+    if (again && replaced) return true;
     log::write({replaced ? "publication_taken" : "publication_left"},
                replaced ? "taking " + about
                         : "keeping this server's own rules, which are not those that " + about + " replace");
     return replaced;
   };
+  const std::string told = std::exchange(draft_.refusal, {});
   try {
     if (publication.rules.size() > http::max_body_bytes) throw TooLarge("they are too long");
     editor_->take(publication.rules, wanted);
   } catch (const rules::Fault& fault) {
     draft_.refusal = rules::place(editor_->file(), fault.line()) + ": " + fault.what();
   } catch (const std::exception& error) {
-    draft_.refusal = error.what();
+    draft_.refusal = cause_of(error);
   }
-  if (draft_.refusal.empty()) return;
+  if (draft_.refusal.empty() || draft_.refusal == told) return;
   log::write({"publication_refused", log::Level::error},
              about + " are refused, so the old rules stay: " + draft_.refusal);
 }

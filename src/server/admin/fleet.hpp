@@ -17,6 +17,7 @@
 #include "redis/boards.hpp"
 #include "server/admin/editor.hpp"
 #include "server/admin/publication.hpp"
+#include "server/retry.hpp"
 
 namespace weir::server::admin {
 
@@ -43,7 +44,8 @@ class Fleet {
 
  private:
   void refresh(const std::stop_token& stop);
-  void consider(const Publication& publication, const std::stop_token& stop);
+  /// `again` if it has been considered before.
+  void consider(const Publication& publication, bool again, const std::stop_token& stop);
   Editor::Running note_running();
   [[nodiscard]] std::string state_of(const Editor::Running& running) const;
   redis::Board post(std::string_view board, redis::Posting posting, const std::stop_token& stop) const;
@@ -59,6 +61,7 @@ class Fleet {
   std::string noted_as_taken_;
   std::vector<std::string> lineage_;  ///< the ids of the rules that this server has run, newest first
   News draft_;
+  Retry retry_;  ///< of a publication that was refused or not saved, since the cause may pass
 
   mutable std::mutex reading_;
   News news_;

@@ -15,7 +15,8 @@ namespace weir::server::gateway {
 /// A connection to an upstream, on loan. Its user is never called from within the user's own call.
 class Channel {
  public:
-  enum class Ending : std::uint8_t { closed, broken };
+  /// A `starved` one could not open for lack of a descriptor or a thread, which says nothing of the upstream.
+  enum class Ending : std::uint8_t { closed, broken, starved };
 
   class User {
    public:

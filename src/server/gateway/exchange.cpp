@@ -15,6 +15,8 @@ using http::Status;
 constexpr std::size_t most_kept_to_repeat = 64 * 1024;
 constexpr int most_channels_tried = 4;
 constexpr std::chrono::seconds shortest_upstream_patience{1};
+/// Each byte of a body makes up for this much of the client's silence, so one that trickles runs out of time.
+constexpr std::chrono::milliseconds earned_by_byte{2};
 constexpr unsigned failures_logged_a_minute = 10;
 
 }  // namespace
@@ -84,8 +86,8 @@ void Exchange::blame_client() {
 }
 
 std::size_t Exchange::consume(std::string_view input) {
-  quiet_since_.reset();
   if (is_tunnel()) {
+    quiet_since_.reset();
     channel_->send(input);
     return input.size();
   }
@@ -107,6 +109,8 @@ std::size_t Exchange::consume(std::string_view input) {
   }
   if (request.done()) end_body(outgoing_, request.head(), request.head().delimiter, &parts_.pass.route());
   asked_ = std::chrono::steady_clock::now();  // a slow client is not a slow upstream
+  if (quiet_since_) *quiet_since_ += earned_by_byte * static_cast<std::int64_t>(input.size() - rest.size());
+  if (request.done() || quiet_since_ > asked_) quiet_since_.reset();
   return input.size() - rest.size();
 }
 
@@ -135,6 +139,7 @@ bool Exchange::retry_if_stale() {
 
 void Exchange::on_end(Channel::Ending ending, std::string_view cause) {
   if (held()) return drop_channel(false);
+  if (ending == Channel::Ending::starved) return fail_for_want(cause);
   const bool orderly = ending == Channel::Ending::closed;
   if (is_tunnel()) return complete(false);
   if (stage_ == Stage::answering && orderly && response_.head().delimiter == Delimiter::close) {
@@ -180,6 +185,12 @@ void Exchange::fail(Status status, std::string_view cause) {
             !reached                            ? "the upstream could not be reached, and the request was not sent"
             : status == Status::gateway_timeout ? "the upstream did not answer in time"
                                                 : "the upstream gave no valid answer");
+}
+
+void Exchange::fail_for_want(std::string_view cause) {
+  log::write(log::rare("gateway_starved", log::Level::error),
+             "gateway: cannot open a connection to an upstream: " + std::string(cause));
+  break_off(Outcome::ignored, Status::unavailable, "the gateway is overloaded, and the request was not sent");
 }
 
 void Exchange::break_off(Outcome outcome, Status status, std::string_view detail) {

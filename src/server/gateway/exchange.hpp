@@ -101,8 +101,9 @@ class Exchange final : private Channel::User {
   Duration obey(const routes::StopSign& sign);
   void complete(bool reusable);
 
-  /// These two end the exchange for a fault of the upstream's, or of the client's.
+  /// These three end the exchange for a fault of the upstream's, of the gateway's, or of the client's.
   void fail(http::Status status, std::string_view cause);
+  void fail_for_want(std::string_view cause);
   void break_off(Outcome outcome, http::Status status, std::string_view detail);
   void finish(Outcome outcome, bool reusable);
   void drop_channel(bool reusable);

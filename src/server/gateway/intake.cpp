@@ -32,7 +32,8 @@ Peer::Peer(std::string_view address, bool has_tls)
 std::optional<routes::Routed> Intake::route(const Head& head, const routes::Router& router) {
   trusted_ = router.trusted_proxies && router.trusted_proxies->contains(peer_.ip);
   read_fields(head);
-  read_target(head.target);
+  whole_server_ = head.target == "*" && head.method == "OPTIONS";
+  read_target(whole_server_ ? std::string_view("/") : head.target);
   if (!routes::is_authority(host_)) throw BadRequest("the host is not a name or an address");
   client_ = trusted_ ? router.trusted_proxies->client_in(earlier_hops_).value_or(peer_.ip) : peer_.ip;
   websocket_ = head.fields.upgrades_to_websocket() && head.method == "GET" && !head.http10 &&

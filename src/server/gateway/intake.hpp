@@ -36,6 +36,8 @@ class Intake {
   [[nodiscard]] std::string_view host() const { return host_; }
   /// The path and query, without the route's `strip_prefix`. The path may then be empty.
   [[nodiscard]] std::string_view target() const { return target_; }
+  /// Whether it is `OPTIONS *`, which is routed as `/`.
+  [[nodiscard]] bool about_whole_server() const { return whole_server_; }
   [[nodiscard]] bool expects_continue() const { return expects_continue_; }
   [[nodiscard]] bool wants_websocket() const { return websocket_; }
 
@@ -52,6 +54,7 @@ class Intake {
   std::string_view target_;
   std::string resolved_target_;
   std::vector<routes::Header> headers_;
+  bool whole_server_ = false;
   bool expects_continue_ = false;
   bool websocket_ = false;
 };

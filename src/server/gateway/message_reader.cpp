@@ -16,6 +16,14 @@ class MessageReader<IsRequest>::Beast final : public http::BoundedParser<IsReque
     this->body_limit(boost::none);
   }
 
+  /// Beast wants a space after a status code even if no reason follows, and some servers send none.
+  std::size_t take_leniently(std::string_view input) {
+    constexpr std::size_t code_end = std::string_view("HTTP/1.1 200").size();
+    if (IsRequest || has_status_ || input.size() <= code_end || input[code_end] != '\r') return this->take(input);
+    const std::size_t used = this->take(std::string(input).insert(code_end, 1, ' '));
+    return used == 0 ? 0 : used - 1;
+  }
+
   std::string_view take_data() { return std::exchange(data_, {}); }
 
  private:
@@ -30,6 +38,7 @@ class MessageReader<IsRequest>::Beast final : public http::BoundedParser<IsReque
   }
 
   void on_response_impl(int status, Text reason, int version, ErrorCode& /*error*/) override {
+    has_status_ = true;
     head_->status = status;
     head_->reason.assign(reason.data(), reason.size());
     head_->http10 = version == 10;
@@ -62,6 +71,7 @@ class MessageReader<IsRequest>::Beast final : public http::BoundedParser<IsReque
 
   Head* head_;
   std::string_view data_;
+  bool has_status_ = false;
 };
 
 template <bool IsRequest>
@@ -72,7 +82,7 @@ MessageReader<IsRequest>::~MessageReader() = default;
 
 template <bool IsRequest>
 std::string_view MessageReader<IsRequest>::take(std::string_view& input) {
-  input.remove_prefix(beast_->take(input));
+  input.remove_prefix(beast_->take_leniently(input));
   return beast_->take_data();
 }
 

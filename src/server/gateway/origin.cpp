@@ -36,11 +36,9 @@ struct Origin::Search {
 };
 
 Channel& Origin::lend(Channel::User& user, bool may_reuse) {
-  if (may_reuse && !idle_.empty()) {
-    SocketChannel& channel = *idle_.back();
-    idle_.pop_back();
-    channel.lend_to(user);
-    return channel;
+  if (SocketChannel* channel = may_reuse ? idle_.take() : nullptr) {
+    channel->lend_to(user);
+    return *channel;
   }
   // Dialing can fail at once, which the user may not be told within this call.
   if (unguided_.empty()) {
@@ -58,7 +56,7 @@ void Origin::guide() {
   try {
     start_search();
   } catch (const std::runtime_error& error) {
-    conclude(error.what());
+    conclude(error.what(), true);
   }
 }
 
@@ -79,10 +77,10 @@ void Origin::work() {
   conclude(search->failure);
 }
 
-void Origin::conclude(std::string_view failure) {
+void Origin::conclude(std::string_view failure, bool starved) {
   for (SocketChannel* channel : std::exchange(unguided_, {})) {
     if (channel->closed()) continue;
-    directions_ ? channel->dial(directions_) : channel->give_up(failure);
+    directions_ ? channel->dial(directions_) : channel->give_up(failure, starved);
   }
 }
 

@@ -13,7 +13,8 @@ namespace weir::server::gateway {
 /// One thread's channels to one upstream.
 class Origin final : public Poller::Watcher, public std::enable_shared_from_this<Origin> {
  public:
-  Origin(Poller& poller, routes::Upstream upstream) : poller_(&poller), upstream_(std::move(upstream)) {}
+  Origin(Poller& poller, routes::Upstream upstream, std::size_t& idle_places)
+      : poller_(&poller), upstream_(std::move(upstream)), idle_(idle_places) {}
   Origin(const Origin&) = delete;
   Origin& operator=(const Origin&) = delete;
   ~Origin() = default;
@@ -25,6 +26,7 @@ class Origin final : public Poller::Watcher, public std::enable_shared_from_this
   void read(std::uint32_t /*events*/) override {}
   void work() override;
   void write() override {}
+  void fail() override {}  // those that await directions time out
 
  private:
   struct Search;
@@ -33,12 +35,12 @@ class Origin final : public Poller::Watcher, public std::enable_shared_from_this
   void guide();
   void start_search();
   /// Without directions, the channels fail with this.
-  void conclude(std::string_view failure);
+  void conclude(std::string_view failure, bool starved = false);
 
   Poller* poller_;
   routes::Upstream upstream_;
   std::vector<std::unique_ptr<SocketChannel>> channels_;
-  std::vector<SocketChannel*> idle_;  ///< the last is the freshest
+  IdleChannels idle_;
   std::vector<SocketChannel*> unguided_;
 
   std::shared_ptr<const Directions> directions_;

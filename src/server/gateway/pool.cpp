@@ -1,5 +1,6 @@
 #include "server/gateway/pool.hpp"
 
+#include <algorithm>
 #include <string>
 #include <unordered_map>
 
@@ -12,13 +13,17 @@ constexpr std::chrono::milliseconds sweep_period{250};
 
 class Pool final : public Channels, public std::enable_shared_from_this<Pool> {
  public:
-  explicit Pool(Link& link) : poller_(link.poller()), scheduler_(&link.scheduler()) {}
+  Pool(Link& link, std::size_t most_idle)
+      : poller_(link.poller()), scheduler_(&link.scheduler()), idle_places_(most_idle) {}
 
   Channel& lend(const routes::Upstream& upstream, Channel::User& user, bool may_reuse) override {
     if (origins_.empty()) sweep_soon();
-    std::shared_ptr<Origin>& origin = origins_[upstream.identity];
-    if (!origin) origin = std::make_shared<Origin>(*poller_, upstream);
-    return origin->lend(user, may_reuse);
+    auto origin = origins_.find(upstream.identity);
+    if (origin == origins_.end()) {
+      origin =
+          origins_.emplace(upstream.identity, std::make_shared<Origin>(*poller_, upstream, idle_places_)).first;
+    }
+    return origin->second->lend(user, may_reuse);
   }
 
  private:
@@ -36,15 +41,19 @@ class Pool final : public Channels, public std::enable_shared_from_this<Pool> {
 
   Poller* poller_;
   Scheduler* scheduler_;
+  std::size_t idle_places_;
   std::unordered_map<std::string, std::shared_ptr<Origin>> origins_;
   Scheduler::Task timer_;
 };
 
 }  // namespace
 
-std::shared_ptr<Channels> thread_pool(Link& link) {
-  thread_local const auto pool = std::make_shared<Pool>(link);
-  return pool;
+ChannelSource thread_pools(std::size_t clients, std::size_t threads) {
+  const auto most_idle = static_cast<std::size_t>(static_cast<double>(clients) * idle_for_each_client) / threads;
+  return [most_idle](Link& link) {
+    thread_local const auto pool = std::make_shared<Pool>(link, std::max<std::size_t>(most_idle, 1));
+    return pool;
+  };
 }
 
 }  // namespace weir::server::gateway

@@ -56,7 +56,8 @@ void append_request_head(std::string& out, const Head& request, const Intake& in
   const routes::Forwarding& forwarding = *route.forwarding;
   const std::string_view root = upstream.prefix.empty() && !intake.target().starts_with('/') ? "/" : "";
   const std::string_view host = forwarding.keep_host && !intake.host().empty() ? intake.host() : upstream.authority;
-  append(out, request.method, " ", upstream.prefix, root, intake.target(), " HTTP/1.1\r\nHost: ", host, "\r\n");
+  const std::string_view target = intake.about_whole_server() && upstream.prefix.empty() ? "*" : intake.target();
+  append(out, request.method, " ", upstream.prefix, root, target, " HTTP/1.1\r\nHost: ", host, "\r\n");
 
   const bool uncompressed = reads_bodies(forwarding);
   const auto goes_on = [&](Role role, std::string_view name) {

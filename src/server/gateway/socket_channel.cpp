@@ -6,7 +6,9 @@
 #include <system_error>
 #include <utility>
 
+#include "server/allowance.hpp"
 #include "server/gateway/head.hpp"
+#include "server/shortage.hpp"
 #include "server/socket_calls.hpp"
 
 namespace weir::server::gateway {
@@ -17,14 +19,13 @@ constexpr int reads_in_a_turn = 16;
 
 // Many servers close an idle connection after 5 s, and a request that crosses that close is lost.
 constexpr std::chrono::seconds longest_idle{4};
-constexpr std::size_t most_idle = 1024;
 /// So that busy connections too follow a name to its new address.
 constexpr std::chrono::minutes longest_reuse{5};
 constexpr std::chrono::seconds patience_with_endpoint{2};
 
 }  // namespace
 
-SocketChannel::SocketChannel(Poller& poller, std::vector<SocketChannel*>& idle, User& user)
+SocketChannel::SocketChannel(Poller& poller, IdleChannels& idle, User& user)
     : poller_(&poller), idle_(&idle), user_(&user) {}
 
 void SocketChannel::lend_to(User& user) {
@@ -53,9 +54,9 @@ void SocketChannel::dial_next(std::string cause) {
   give_up(cause);
 }
 
-void SocketChannel::give_up(std::string_view cause) {
+void SocketChannel::give_up(std::string_view cause, bool starved) {
   user_->link().resume();
-  end(Ending::broken, cause);
+  end(starved || out_of_descriptors() ? Ending::starved : Ending::broken, cause);
 }
 
 void SocketChannel::tick(Instant now) {
@@ -95,6 +96,12 @@ void SocketChannel::write() {
   }
 }
 
+void SocketChannel::fail() {
+  if (served_link_ == nullptr && user_ != nullptr) served_link_ = &user_->link();
+  if (served_link_ != nullptr) std::exchange(served_link_, nullptr)->fail();
+  if (user_ == nullptr) close();
+}
+
 void SocketChannel::read_on() {
   if (unread_) poller_->change(socket_->get(), channel_events, *this);
 }
@@ -116,7 +123,8 @@ bool SocketChannel::may_receive() const {
 }
 
 void SocketChannel::receive() {
-  const std::span<char> buffer = poller_->read_buffer();
+  const std::span<char> buffer =
+      poller_->read_buffer().first(Allowance::worth_reading(poller_->read_buffer().size()));
   const ssize_t size = receive_now(socket_->get(), buffer);
   unread_ = size > 0 && (hung_up_ || std::cmp_equal(size, buffer.size()));
   if (size > 0) {
@@ -187,14 +195,14 @@ void SocketChannel::release(bool reusable) {
   user_ = nullptr;
   const bool sound = is_open() && !backed_up() && !deaf_ && !hung_up_ && !too_old_ && !(tls_ && tls_->closed());
   char surplus = 0;
-  if (!reusable || !sound || idle_->size() == most_idle ||
+  if (!reusable || !sound || idle_->full() ||
       (std::exchange(unread_, false) && receive_now(socket_->get(), {&surplus, 1}) >= 0)) {
     stage_ = Stage::closed;  // it is not among the idle
     return close();
   }
   since_.reset();
   recycle(unsent_);
-  idle_->push_back(this);
+  idle_->add(*this);
 }
 
 void SocketChannel::end(Ending ending, std::string_view cause) {
@@ -202,7 +210,7 @@ void SocketChannel::end(Ending ending, std::string_view cause) {
 }
 
 void SocketChannel::close() {
-  if (is_open()) std::erase(*idle_, this);
+  if (is_open()) idle_->remove(*this);
   stage_ = Stage::closed;
   unread_ = false;
   socket_.reset();

@@ -21,17 +21,46 @@ struct Directions {
   std::string host;
 };
 
+class SocketChannel;
+
+/// One thread's idle channels to one upstream.
+class IdleChannels {
+ public:
+  /// `places` is how many more the thread may keep, to all its upstreams.
+  explicit IdleChannels(std::size_t& places) : places_(&places) {}
+
+  [[nodiscard]] bool full() const { return *places_ == 0; }
+  void add(SocketChannel& channel) {
+    channels_.push_back(&channel);
+    --*places_;
+  }
+  void remove(SocketChannel& channel) { *places_ += std::erase(channels_, &channel); }
+  /// The freshest, or null.
+  SocketChannel* take() {
+    if (channels_.empty()) return nullptr;
+    SocketChannel* const channel = channels_.back();
+    channels_.pop_back();
+    ++*places_;
+    return channel;
+  }
+
+ private:
+  std::size_t* places_;
+  std::vector<SocketChannel*> channels_;
+};
+
 /// A channel over TCP, with TLS or not. Once closed it lasts until its owner's next sweep, as a watcher must.
 class SocketChannel final : public Channel, public Poller::Watcher {
  public:
   using Instant = Poller::Instant;
 
   /// It is in `idle` whenever it is open and not on loan.
-  SocketChannel(Poller& poller, std::vector<SocketChannel*>& idle, User& user);
+  SocketChannel(Poller& poller, IdleChannels& idle, User& user);
 
   void lend_to(User& user);
   void dial(std::shared_ptr<const Directions> directions);
-  void give_up(std::string_view cause);
+  /// It is `starved` if the cause is known to be the gateway's own.
+  void give_up(std::string_view cause, bool starved = false);
   /// Called a few times a second.
   void tick(Instant now);
   [[nodiscard]] bool closed() const { return stage_ == Stage::closed; }
@@ -46,6 +75,7 @@ class SocketChannel final : public Channel, public Poller::Watcher {
   void read(std::uint32_t events) override;
   void work() override;
   void write() override;
+  void fail() override;
 
  private:
   enum class Stage : std::uint8_t { unguided, dialing, shaking_hands, open, closed };
@@ -64,7 +94,7 @@ class SocketChannel final : public Channel, public Poller::Watcher {
   void close();
 
   Poller* poller_;
-  std::vector<SocketChannel*>* idle_;
+  IdleChannels* idle_;
   User* user_;
   Link* served_link_ = nullptr;  ///< it has yet to proceed
   Stage stage_ = Stage::unguided;

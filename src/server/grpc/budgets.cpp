@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "server/allowance.hpp"
+
 namespace weir::server::grpc {
 namespace {
 
@@ -15,7 +17,7 @@ std::size_t from_pool(std::size_t used) { return used - std::min(used, MemoryBud
 bool MemoryBudget::take(std::size_t bytes) {
   if (used_ + bytes > most_bytes) return false;
   const std::size_t drawn = from_pool(used_ + bytes) - from_pool(used_);
-  if (drawn > 0 && pool_in_use.fetch_add(drawn) + drawn > pool_bytes) {
+  if (drawn > 0 && pool_in_use.fetch_add(drawn) + drawn > Allowance::shared_bytes) {
     pool_in_use -= drawn;
     return false;
   }

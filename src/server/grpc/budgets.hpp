@@ -19,7 +19,6 @@ class MemoryBudget {
  public:
   static constexpr std::size_t own_bytes = 64 * 1024;
   static constexpr std::size_t most_bytes = 8 * 1024 * 1024;
-  static constexpr std::size_t pool_bytes = 256 * 1024 * 1024;
 
   MemoryBudget() = default;
   MemoryBudget(const MemoryBudget&) = delete;

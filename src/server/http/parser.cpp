@@ -19,8 +19,6 @@ using beast::http::field;
 using beast::http::verb;
 using detail::same_word;
 
-constexpr std::size_t most_kept_between_requests = 128 * 1024;
-
 bool is_forward_auth(std::string_view target) {
   constexpr std::string_view path = "/v1/auth";
   return (target.starts_with(path) || !target.starts_with('/')) && Target(target).path == path;
@@ -101,7 +99,7 @@ void Parser::reset() {
   message_.weir_token.clear();
   message_.body.clear();
   allowance_.resize(0);
-  if (message_.body.capacity() > most_kept_between_requests) message_.body.shrink_to_fit();
+  if (message_.body.capacity() > Allowance::uncounted_bytes) message_.body.shrink_to_fit();
 }
 
 }  // namespace weir::server::http

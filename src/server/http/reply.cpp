@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "server/shortage.hpp"
 #include "wire/answer.hpp"
 #include "wire/pen.hpp"
 
@@ -72,7 +73,7 @@ void append_problem_reply(std::string& out, Framing framing, Status status, std:
 
 void append_error_reply(std::string& out, Framing framing, const std::exception& error) {
   const Status status = status_of(error);
-  append_problem_reply(out, framing, status, error.what(), status == Status::unavailable ? retry_soon : "");
+  append_problem_reply(out, framing, status, cause_of(error), status == Status::unavailable ? retry_soon : "");
 }
 
 Status status_of(const Decision& decision) {
@@ -101,6 +102,7 @@ Status status_of(const std::exception& error) {
   if (dynamic_cast<const BadRequest*>(&error) != nullptr) return Status::bad_request;
   if (dynamic_cast<const StoreFull*>(&error) != nullptr) return Status::unavailable;
   if (dynamic_cast<const StoreDown*>(&error) != nullptr) return Status::unavailable;
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) return Status::unavailable;
   return Status::internal_error;
 }
 
