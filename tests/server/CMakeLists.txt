@@ -15,6 +15,7 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   list(APPEND topics redis_api.Api redis_api.ClusterApi redis_api.Protocol redis_replay replay_report
     redis_sharing.Sharing redis_sharing.Slots redis_outages.Dead redis_outages.Stalled redis_outages.Alive
     redis_failovers.BehindSentinels redis_failovers.OnCluster redis_failovers.Slots envoy_redis.Imported)
+  list(APPEND topics limits shortage memory)
   list(APPEND topics dashboard gateway_page)
   list(APPEND topics metrics.Prometheus)
 endif()
