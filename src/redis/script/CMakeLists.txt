@@ -1,6 +1,6 @@
 set(modules bucket bucket_ticks fixed_window grid log_tree sliding_counter sliding_log slots warm_up)
 list(TRANSFORM modules PREPEND ../../algorithms/)
-list(PREPEND modules plain_windows plain_log cells asks steps deciding granting finishing targets upkeep records queue exact)
+list(PREPEND modules cells asks steps deciding granting finishing targets upkeep records queue exact)
 list(TRANSFORM modules REPLACE "(.+)" "${CMAKE_CURRENT_SOURCE_DIR}/\\1.lua")
 
 add_custom_command(OUTPUT script.lua.inc
@@ -13,7 +13,6 @@ add_custom_command(OUTPUT script.lua.inc
 add_library(weir_script OBJECT
   boundaries.cpp
   manifest.cpp
-  plain_values.cpp
   reading.cpp
   script.cpp
   script.lua.inc

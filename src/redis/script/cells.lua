@@ -34,7 +34,6 @@ local LONGEST_LIFE = 2 ^ 52
 
 local cells = {}
 local by_index, opened = {}, {}
-run.has_cells = true
 
 local function load(cell, value)
   local rest = cell.form.load(cell, value)
@@ -56,7 +55,7 @@ function cells.open(index, form)
   cell = { form = form, index = index, key = KEYS[index], dirty = ttls[index] ~= nil, present = false, ttl = false,
            paused_until = false, generation = false, queue = false }
   local value = values[index]
-  if form.in_pieces and value == nil then
+  if form.in_pieces then
     value = form.fetch(cell)
     if value and value.err and not value.err:find('WRONGTYPE') then error(value) end
   end
@@ -117,6 +116,7 @@ function cells.write()
   for _, command in ipairs(later) do
     redis.call(unpack(command))
   end
+  if run.has_messages then use('queue').publish() end
 end
 
 return cells

@@ -1,8 +1,7 @@
 -- Decide, as far as it leaves no record. granting.lua has the rest.
 
 local ask_at, open = use('asks'), use('cells').open
-local PEEK, CHARGE = 1, 2 -- actions
-local WITH_RECEIPTS = 1 -- the one mode of a plain decision that is not an action too
+local ACQUIRE, PEEK, CHARGE = 0, 1, 2
 local SPOILED = '\1'
 
 -- The wants of the step in hand. `aheads` count other nodes' waiters too.
@@ -66,13 +65,12 @@ end
 
 -- For the plain decisions that main.lua cannot do itself.
 local function plainly(text, at)
-  local repeats, mode, wants = text:byte(at, at + 2)
+  local repeats, wants = text:byte(at, at + 1)
   for index = 1, wants do
-    local key, ask = text:byte(at + 2 * index + 1, at + 2 * index + 2)
-    if not want(index, ask_at(ask).rule.kernel.in_pieces and -key or key, ask, '') then return SPOILED end
+    local key, ask = text:byte(at + 2 * index, at + 2 * index + 1)
+    if not want(index, key, ask, '') then return SPOILED end
   end
-  if mode == WITH_RECEIPTS then return use('granting').with_receipts(wants) end
-  return decide_many(repeats == 0 and PEEK or mode, repeats)
+  return decide_many(repeats == 0 and PEEK or ACQUIRE, repeats)
 end
 
 local function decide(text, at)

@@ -60,11 +60,6 @@ local function decide(action, wants, text, at)
   return PASSED .. before .. receipts, rest
 end
 
-local function with_receipts(wants)
-  local before = deciding.readings()
-  return deciding.weigh() and PASSED .. before .. grant(wants) or REFUSED .. before
-end
-
 local function take(text, at)
   local key, ask_number, most, rest = struct.unpack('<hHd', text, at)
   if not deciding.want(1, key, ask_number, '') then return SPOILED, rest end
@@ -74,4 +69,4 @@ local function take(text, at)
   return before .. pack('<d', taken) .. charge(cell, ask, taken), rest
 end
 
-return { decide = decide, with_receipts = with_receipts, take = take }
+return { decide = decide, take = take }

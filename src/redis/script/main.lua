@@ -7,16 +7,13 @@
 --   ARGV[4…] rules, each window's followed by its grid
 --   reply    whether the call ran, the time, and the result of each plain decision and step
 --
--- A plain decision has no slot or warm-up, and nothing to record. In bytes, it is how often to repeat it (0 to
--- peek), its mode, how many wants it has, and each one's key and ask. Most traffic is plain, so the loop below does
--- it without cells, and buckets without loading a module, as long as each key holds only a state at its rule's own
--- rate. Its result is what the keys held, and then their new strings if it passed and wants receipts.
+-- A plain decision is on buckets alone, with nothing to record. In bytes, it is how often to repeat it (0 to peek),
+-- how many wants it has, and each one's key and ask. Most traffic is plain, so the loop below does it without
+-- loading a module, as long as each key holds only a state at its rule's own rate. Its result is those values.
 
 local call, byte, pack, unpack_at = redis.call, string.byte, struct.pack, struct.unpack
 local ASK_SIZE, BUCKET_SIZE, BUCKET = 93, 27, '<c10I7I3I7'
 local UNREADABLE, UNUSED = '', '\2'
-local WITH_RECEIPTS, CHARGE = 1, 2 -- modes
-local MAX_DEBT = 20 * 366 * 86400e6
 
 local keys, packed = KEYS, ARGV[1]
 local now, earliest, latest, extra_life, strings, plain_from, asks_from = unpack_at('<ddddHI4', packed)
@@ -49,8 +46,6 @@ elseif strings > 1 then
       values[key] = values[key] or call('EXISTS', keys[key]) == 1 and UNREADABLE
     end
   end
-else
-  values = {}
 end
 
 -- Whole seconds, so that few need formatting. The margin covers Redis's rounding to milliseconds.
@@ -68,7 +63,7 @@ end
 
 local reply, replies, ttls = { pack('<Bd', 1, now), UNUSED }, 1, {}
 local function modules(name)
-  run = run or { now = now, values = values, ttls = ttls, strings = strings, ttl_for = ttl_for,
+  run = run or { now = now, values = values or {}, ttls = ttls, strings = strings, ttl_for = ttl_for,
                  asks_from = asks_from, ask_size = ASK_SIZE }
   return use(name)
 end
@@ -76,87 +71,64 @@ end
 local sums, levels, parts = {}, { 0 }, { 0 }
 local at, last = plain_from, #packed
 while at < last do
-  local repeats, mode, wants = byte(packed, at, at + 2)
-  local passed, must_write = repeats, false
+  local repeats, wants = byte(packed, at, at + 1)
+  local passed = repeats
   for want = 1, wants do
-    local key, ask = byte(packed, at + 2 * want + 1, at + 2 * want + 2)
+    local key, ask = byte(packed, at + 2 * want, at + 2 * want + 1)
     local sum = sums[ask]
     if not sum then
       -- The highest level that passes and what a pass adds, in two parts each; and last, the rate as stored.
-      -- For other algorithms `n` is 0 or less, and says which module has them.
       local most, most_part, span, span_part, n, settled_after, rate =
         unpack_at('<ddddddc10', packed, asks_from + ask * ASK_SIZE)
-      local module = n <= 0 and modules(n == 0 and 'plain_windows' or 'plain_log')
-      sum = { most, most_part, span, span_part, n, settled_after, rate, module }
+      sum = { most, most_part, span, span_part, n, settled_after, rate }
       sums[ask] = sum
     end
 
-    local value, stale
-    if sum[8] then
-      passed, value, stale = sum[8].fitting(want, key, sum, passed, repeats)
-      if not passed then break end
-      must_write = must_write or stale
-    else
-      local level, part = 0, 0
-      value = values[key]
-      if value then
-        local rate, whole, its_part, written
-        if #value == BUCKET_SIZE then rate, whole, its_part, written = unpack_at(BUCKET, value) end
-        if rate ~= sum[7] or written <= sum[6] then
-          passed = nil
-          break
-        end
-        if whole >= now then level, part = whole - now, its_part end
+    local value, level, part = values[key], 0, 0
+    if value then
+      local rate, whole, its_part, written
+      if #value == BUCKET_SIZE then rate, whole, its_part, written = unpack_at(BUCKET, value) end
+      if rate ~= sum[7] or written <= sum[6] then
+        passed = nil
+        break
       end
-      levels[want], parts[want] = level, part
-
-      local most, fitting = sum[1], 0
-      while fitting < passed and (level < most or level == most and part <= sum[2]) do
-        level, part, fitting = level + sum[3], part + sum[4], fitting + 1
-        if part >= sum[5] then level, part = level + 1, part - sum[5] end
-      end
-      passed = fitting
+      if whole >= now then level, part = whole - now, its_part end
     end
-    reply[replies + want] = value or UNUSED
-  end
-  if passed and mode == CHARGE then passed = repeats end
+    reply[replies + want], levels[want], parts[want] = value or UNUSED, level, part
 
-  if passed and (passed > 0 or not must_write) then
+    local most, fitting = sum[1], 0
+    while fitting < passed and (level < most or level == most and part <= sum[2]) do
+      level, part, fitting = level + sum[3], part + sum[4], fitting + 1
+      if part >= sum[5] then level, part = level + 1, part - sum[5] end
+    end
+    passed = fitting
+  end
+
+  if passed then
     replies = replies + wants
     for want = 1, passed > 0 and wants or 0 do
-      local key, ask = byte(packed, at + 2 * want + 1, at + 2 * want + 2)
+      local key, ask = byte(packed, at + 2 * want, at + 2 * want + 1)
       local sum = sums[ask]
-      local value, ends
-      if sum[8] then
-        key, ends, value = sum[8].charge(want, key, sum, passed)
-      else
-        local ticks = parts[want] + passed * sum[4]
-        local part = ticks % sum[5]
-        ends = now + levels[want] + passed * sum[3] + (ticks - part) / sum[5]
-        if ends >= now + MAX_DEBT then ends, part = now + MAX_DEBT, 0 end
-        value = pack(BUCKET, sum[7], ends, part, now)
-      end
-      values[key], ttls[key] = value, ttl_for(ends - now)
-      if mode == WITH_RECEIPTS and key <= strings then replies, reply[replies + 1] = replies + 1, value end
+      local ticks = parts[want] + passed * sum[4]
+      local part = ticks % sum[5]
+      local level = levels[want] + passed * sum[3] + (ticks - part) / sum[5]
+      values[key], ttls[key] = pack(BUCKET, sum[7], now + level, part, now), ttl_for(level)
     end
   else
     replies = replies + 1
     reply[replies] = modules('deciding').plainly(packed, at)
   end
-  at = at + 3 + 2 * wants
+  at = at + 2 + 2 * wants
 end
 if ARGV[2] ~= '' then
   replies = replies + 1
   reply[replies] = modules('steps')(ARGV[2], last < plain_from)
 end
 
-local cells = run and run.has_cells and use('cells')
-if cells then cells.prepare() end
+if run then use('cells').prepare() end
 for key = 1, strings do
   local ttl = ttls[key]
   if ttl then call('SETEX', keys[key], ttl, values[key]) end
 end
-if run and run.write_logs then run.write_logs() end
-if cells then cells.write() end
-if run and run.has_messages then use('queue').publish() end
+if run then use('cells').write() end
 return table.concat(reply, '', 1, replies)

@@ -7,7 +7,6 @@
 
 #include "redis/script/boundaries.hpp"
 #include "redis/script/bytes.hpp"
-#include "redis/script/plain_values.hpp"
 
 namespace weir::redis {
 namespace {
@@ -38,23 +37,12 @@ void write_bucket_sums(ByteWriter& out, const Bucket& bucket, const RuleAsk& ask
   out.byte(narrow_bucket).integer<3>(bucket.ticks_per_micro).integer<6>(bucket.ticks_per_permit);
 }
 
-/// What the plain loop needs of an ask: see main.lua, plain_windows.lua and plain_log.lua.
-void write_sums(ByteWriter& out, const RuleAsk& ask, std::size_t argument) {
-  const detail::Rule& rule = ask.rule->rule();
-  const std::int64_t room = rule.size - ask.ahead;
-  if (const auto* bucket = std::get_if<Bucket>(&rule.kernel)) {
-    write_bucket_sums(out, *bucket, ask);
-  } else if (const auto* window = std::get_if<detail::FixedWindow>(&rule.kernel)) {
-    out.numbers(room, window->grid.period(), ask.cost, window->from_first_request ? 0 : argument, 0,
-                fixed_window_tag);
-  } else if (const auto* counter = std::get_if<detail::SlidingCounter>(&rule.kernel)) {
-    out.numbers(room, counter->grid.period(), ask.cost, argument, 0, sliding_counter_tag);
-  } else if (const auto* log = std::get_if<detail::SlidingLog>(&rule.kernel)) {
-    out.numbers(room, log->period, ask.cost, 0, -1);
-  }
-}
-
 }  // namespace
+
+bool is_narrow_bucket(const detail::Rule& rule) {
+  const Bucket* bucket = std::get_if<Bucket>(&rule.kernel);
+  return bucket != nullptr && bucket->ticks_per_micro >> 24U == 0;
+}
 
 Manifest::Manifest(std::size_t expected_keys) : places_(std::bit_ceil(4 * expected_keys + 4)) {
   keys_.reserve(expected_keys);
@@ -116,12 +104,14 @@ void Manifest::list_keys(std::vector<std::string_view>& names) const {
 }
 
 void Manifest::write_asks(std::string& text) const {
-  constexpr std::size_t sums_size = 58;
+  constexpr std::size_t bucket_sums_size = 58;
   ByteWriter out(text);
   for (const auto& [ask, argument] : asks_) {
-    const std::size_t end_of_sums = text.size() + sums_size;
-    write_sums(out, ask, argument);
-    text.resize(end_of_sums);
+    if (const Bucket* bucket = std::get_if<Bucket>(&ask.rule->rule().kernel)) {
+      write_bucket_sums(out, *bucket, ask);
+    } else {
+      text.append(bucket_sums_size, '\0');
+    }
     out.integer<2>(argument).byte(ask.priority).numbers(ask.cost, ask.ahead, ask.max_delay, ask.life);
   }
 }

@@ -23,6 +23,11 @@ struct RuleAsk {
   bool operator==(const RuleAsk&) const = default;
 };
 
+/// The first byte of a bucket at the usual rates, which cells.lua calls narrow.
+inline constexpr std::uint8_t narrow_bucket = 0xB1;
+/// Whether the rule's keys are such buckets.
+bool is_narrow_bucket(const detail::Rule& rule);
+
 /// The keys, rules and asks of one call. Each is sent once, and steps name it by its number.
 class Manifest {
  public:

@@ -1,10 +1,8 @@
 #include "redis/script/script_call.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "redis/script/boundaries.hpp"
-#include "redis/script/plain_values.hpp"
 #include "redis/script/step_codec.hpp"
 
 namespace weir::redis {
@@ -15,8 +13,7 @@ using Kind = Step::Kind;
 
 // Work, in rough tenths of a microsecond of Redis's time. A call takes no more steps once it has `most_work`.
 constexpr int most_work = 8000;
-constexpr int plain_work = 32;  // so that a call of plain decisions has fewer than 256 keys
-constexpr int plain_log_work = 70;
+constexpr int plain_work = 30;
 constexpr int plain_repeat_work = 2;
 constexpr int repeat_work = 10;  // for each key
 constexpr int step_work = 40;
@@ -25,6 +22,7 @@ constexpr int pieces_work = 150;
 constexpr int warm_up_work = 200;  // its sums can need big numbers
 
 constexpr int largest_byte = 255;
+constexpr std::uint8_t unused_bucket = 2;
 constexpr Micros manual_extra_life = 86'400'000'000;
 
 bool has_deadline(Kind kind) {
@@ -32,14 +30,6 @@ bool has_deadline(Kind kind) {
 }
 
 bool is_warm_up(const Want& want) { return want.rule->rule().info.kind == Algorithm::Kind::warm_up; }
-
-/// main.lua's.
-enum class Mode : std::uint8_t { acquire, with_receipts, charge };
-
-Mode mode_of(const Decide& step) {
-  if (step.action == Action::charge) return Mode::charge;
-  return step.receipts && step.action == Action::acquire ? Mode::with_receipts : Mode::acquire;
-}
 
 bool has_call(const Decide& step) {
   return std::ranges::any_of(step.wants, [](const Want& want) { return !want.call.empty(); });
@@ -49,17 +39,16 @@ bool alike(const Decide& one, const Decide& other) {
   const auto same = [&](const Want& left, const Want& right) {
     return ask_of(one, left) == ask_of(other, right) && left.key == right.key;
   };
-  return one.action == other.action && !one.receipts && !other.receipts &&
-         std::ranges::equal(one.wants, other.wants, same);
+  return one.action == other.action && std::ranges::equal(one.wants, other.wants, same);
 }
 
-bool passes(const Decide& step) {
-  const auto fits = [&](const Want& want) {
-    const detail::Rule& rule = want.rule->rule();
-    return want.cost <= rule.size &&
-           want.reading.plan(rule, step.at, {want.cost, want.ahead, step.max_delay}).wait == 0;
-  };
-  return step.action == Action::charge || std::ranges::all_of(step.wants, fits);
+Reading read_bucket(ByteReader& in) {
+  if (in.byte() == unused_bucket) return {};
+  const std::int64_t ticks_per_micro = in.integer<3>();
+  const std::int64_t ticks_per_permit = in.integer<6>();
+  const Reading reading{.figures = {in.integer<7>(), in.integer<3>(), ticks_per_micro, ticks_per_permit}};
+  in.integer<7>();  // when it was written
+  return reading;
 }
 
 /// A step may be sent more than once, so nothing of an earlier result must be left.
@@ -98,10 +87,12 @@ ScriptCall::ScriptCall(std::span<Parcel* const> waiting, RedisClock& clock, Micr
 int ScriptCall::add(Step& step, Manifest& manifest) {
   has_deadline_ |= has_deadline(step.kind);
   Decide* decide = step.kind == Kind::decide ? static_cast<Decide*>(&step) : nullptr;
-  const bool simple = decide != nullptr && !decide->wants.empty() && only_counts(*decide) && !has_call(*decide);
-  const bool repeatable = simple && !decide->receipts;
-  if (const int work = simple ? add_plain(*decide, manifest) : 0; work > 0) return work;
-  if (const int work = repeatable ? add_to_run(*decide, manifest) : 0; work > 0) return work;
+  const bool repeatable =
+      decide != nullptr && !decide->wants.empty() && is_repeatable(*decide) && !has_call(*decide);
+  if (repeatable) {
+    if (const int work = add_plain(*decide, manifest); work > 0) return work;
+    if (const int work = add_to_run(*decide, manifest); work > 0) return work;
+  }
 
   start_run(step_runs_, step, step_text_.size() + 1);
   const Manifest::Uses before = manifest.uses();
@@ -119,14 +110,15 @@ int ScriptCall::add(Step& step, Manifest& manifest) {
 
 /// Gives 0 if the step is not plain.
 int ScriptCall::add_plain(Decide& step, Manifest& manifest) {
-  if ((step.action == Action::charge && step.receipts) || !std::ranges::all_of(step.wants, is_plain)) return 0;
+  const auto is_narrow = [](const Want& want) { return is_narrow_bucket(want.rule->rule()); };
+  if (step.action == Action::charge || !std::ranges::all_of(step.wants, is_narrow)) return 0;
   const auto is_free = [](const Manifest::Key* key) {
-    return key->last_step_run == Manifest::Key::untouched && std::abs(key->number) <= largest_byte;
+    return key->last_step_run == Manifest::Key::untouched && key->number > 0 && key->number <= largest_byte;
   };
   const Keys its_keys = manifest.keys(step.wants);
   if (!std::ranges::all_of(its_keys, is_free) || manifest.asks() + its_keys.size() > largest_byte) return 0;
   const auto wants = static_cast<int>(its_keys.size());
-  const bool charges = step.action != Action::peek;
+  const bool charges = step.action == Action::acquire;
 
   if (const Run* run = join(plain_runs_, &Manifest::Key::last_plain_run, its_keys, step)) {
     if (charges) plain_text_[run->count_at] = static_cast<char>(run->count);
@@ -135,14 +127,11 @@ int ScriptCall::add_plain(Decide& step, Manifest& manifest) {
   for (Manifest::Key* key : its_keys) key->last_plain_run = static_cast<int>(plain_runs_.size());
   start_run(plain_runs_, step, plain_text_.size());
   ByteWriter out(plain_text_);
-  out.byte(charges).byte(mode_of(step)).byte(wants);
-  int work = 0;
+  out.byte(charges).byte(wants);
   for (int each = 0; each < wants; ++each) {
-    const int number = its_keys[each]->number;
-    out.byte(std::abs(number)).byte(manifest.ask(ask_of(step, step.wants[each])));
-    work += number > 0 ? plain_work : plain_log_work;
+    out.byte(its_keys[each]->number).byte(manifest.ask(ask_of(step, step.wants[each])));
   }
-  return work;
+  return plain_work * wants;
 }
 
 /// Gives 0 if there is no run to join.
@@ -216,18 +205,18 @@ bool ScriptCall::unpack(std::string_view reply) {
 
 /// The script gives only the values that it found, and the kernel does the same with them here.
 void ScriptCall::read_plain_run(const Run& run, ByteReader& in) {
-  if (is_status(in.next_byte())) return read_run(run, in);
-  Decide& first = decide_at(run.first);
-  ByteReader values_before = in;
-  for (Want& want : first.wants) want.reading = reading_of(want, read_value(in), first.at.now);
+  if (in.next_byte() != narrow_bucket && in.next_byte() != unused_bucket) return read_run(run, in);
+  for (Want& want : decide_at(run.first).wants) want.reading = read_bucket(in);
   for (int member = run.first;; member = members_[member].next) {
     Decide& step = decide_at(member);
-    start_result(step, passes(step));
-    if (member == run.last) break;
+    start_result(step, std::ranges::all_of(step.wants, [&](const Want& want) {
+                   const detail::Rule& rule = want.rule->rule();
+                   return want.cost <= rule.size &&
+                          want.reading.plan(rule, step.at, {want.cost, want.ahead, step.max_delay}).wait == 0;
+                 }));
+    if (member == run.last) return;
     pass_readings_on(step, decide_at(members_[member].next));
   }
-  if (mode_of(first) != Mode::with_receipts || !first.passed) return;
-  for (Want& want : first.wants) want.receipt = read_receipt(want, read_value(values_before), in, first.at.now);
 }
 
 void ScriptCall::read_run(const Run& run, ByteReader& in) {

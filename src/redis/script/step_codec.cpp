@@ -12,7 +12,7 @@ class StepWriter {
   StepWriter(Manifest& manifest, ByteWriter& out) : manifest_(manifest), out_(out) {}
 
   void write(const Decide& step) {
-    const bool recorded = step.receipts || !only_counts(step);
+    const bool recorded = !is_repeatable(step);
     out_.byte(1).byte(step.action).byte(recorded).byte(step.wants.size());
     for (const Want& want : step.wants) target(want, ask_of(step, want)).byte(want.stays).text(want.call);
     if (!recorded) return;
@@ -115,8 +115,7 @@ int read(Decide& step, ByteReader& in) {
   const int passed = in.byte();
   step.passed = passed > 0;
   read_readings(step, in);
-  const bool has_receipts =
-      step.passed && step.action != detail::Action::peek && (step.receipts || !only_counts(step));
+  const bool has_receipts = step.passed && step.action != detail::Action::peek && !is_repeatable(step);
   for (Want& want : step.wants) {
     const std::string_view receipt = has_receipts ? in.short_text() : "";
     want.receipt = step.receipts ? receipt : "";
@@ -171,8 +170,8 @@ RuleAsk ask_of(const Decide& step, const Want& want) {
   return {want.rule, want.cost, want.ahead, step.max_delay, want.life, step.priority};
 }
 
-bool only_counts(const Decide& step) {
-  return !step.memo && !step.filing && step.into_debt &&
+bool is_repeatable(const Decide& step) {
+  return !step.memo && !step.filing && !step.receipts && step.into_debt &&
          std::ranges::none_of(step.wants, [](const Want& want) { return want.rule->rule().is_concurrency(); });
 }
 
@@ -208,8 +207,8 @@ void write_step(const Step& step, Manifest& manifest, ByteWriter& out) {
 }
 
 bool read_status(Step& step, ByteReader& in) {
-  const std::uint8_t status = in.byte();
-  if (!is_status(status)) ByteReader::fail();
+  const int status = in.byte();
+  if (status > 1) ByteReader::fail();
   step.spoiled = status == 1;
   return !step.spoiled;
 }

@@ -2,7 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include <array>
 #include <random>
 #include <sstream>
 #include <variant>
@@ -161,23 +160,6 @@ TEST_F(Batches, GiveTheAnswersOfLoneSteps) {
       clock.advance(round % 3 * 211ms);
       ASSERT_THAT(results_of(node, batched, true), ::testing::ElementsAreArray(results_of(node, lone, false)))
           << "seed " << seed << ", round " << round;
-    }
-  }
-}
-
-TEST_F(Batches, PlainDecisionsLeaveWhatOthersDo) {
-  for (const Algorithm& algorithm : hourly()) {
-    node.redis.text({"FLUSHALL"});
-    const Target plain = target(algorithm, "plain");
-    const Target other{plain.rule, "other"};
-    for (const Duration later : {0min, 0min, 20min, 50min, 200min}) {
-      clock.advance(later);
-      std::array steps{deciding({want(plain, 2)}), deciding({want(other, 2)})};
-      for (Decide& step : steps) step.receipts = true;
-      Pause nothing = pausing(other, 0s);  // after which no decision on that key is plain
-      node.run_all({steps.data(), &nothing, &steps[1]});
-      EXPECT_EQ(steps[0].wants[0].receipt, steps[1].wants[0].receipt);
-      EXPECT_EQ(node.redis.text({"DUMP", "plain"}), node.redis.text({"DUMP", "other"}));
     }
   }
 }
