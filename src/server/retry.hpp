@@ -11,7 +11,10 @@ class Retry {
   void cancel() { left_ = gap_ = 0; }
   [[nodiscard]] bool pending() const { return left_ > 0; }
   /// Call it once in each round.
-  [[nodiscard]] bool due() { return left_ > 0 && --left_ == 0; }
+  [[nodiscard]] bool due() {
+    if (!pending()) return false;
+    return --left_ == 0;
+  }
 
  private:
   static constexpr int longest_gap = 32;
