@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <memory>
+#include <new>
 #include <optional>
+#include <utility>
 
 #include "memory/account.hpp"
 #include "memory/memory_backend.hpp"
@@ -24,14 +26,32 @@ class MemoryBackend::Deliberation {
 
   /// False if there is no room, and then nothing has changed.
   [[gnu::flatten]] bool run() {
-    const bool had_room = transact();
-    if (ticket_grant_) store_.file_ticket(judgement_.ruling.ticket, ticket_grant_.release(), ticket_expiry_);
+    bool had_room = false;
+    try {
+      had_room = transact();
+      if (ticket_grant_) store_.file_ticket(judgement_.ruling.ticket, ticket_grant_, ticket_expiry_);
+    } catch (const std::bad_alloc&) {
+      cancel_grant();
+      throw;
+    }
     store_.table_.tidy(at_.now);
     return had_room;
   }
 
  private:
   using Accounts = InlineList<Account, bounds::max_limits>;
+
+  /// Nobody will hold it, so its slots would never come back.
+  [[gnu::noinline, gnu::cold]] void cancel_grant() {
+    Grant* grant = ticket_grant_ ? ticket_grant_.release() : std::exchange(judgement_.grant, nullptr);
+    judgement_.start_over();
+    if (grant == nullptr) return;
+    Settlement unused;
+    unused.cost = 0;
+    unused.outcome = Outcome::ignored;
+    Freed freed;
+    store_.finish(grant, &unused, freed);
+  }
 
   bool transact() {
     const std::size_t count = order_.claims.size();

@@ -100,7 +100,8 @@ class MemoryBackend final : public LocalBackend {
   [[nodiscard]] std::optional<Ruling> read_memo(Cell cell, Moment at) const;
 
   static Ticket new_ticket();
-  void file_ticket(Ticket ticket, Grant* grant, Micros expiry);
+  /// Takes the grant, unless it throws.
+  void file_ticket(Ticket ticket, std::unique_ptr<Grant>& grant, Micros expiry);
   static Grant* spare_grant();
   void check_cost_names(const Grant& grant, const Costs& costs) const;
   void settle(Grant& grant, const Settlement* settlement, Freed& freed);

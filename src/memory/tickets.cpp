@@ -86,11 +86,11 @@ Grant* MemoryBackend::spare_grant() {
   return grant;
 }
 
-void MemoryBackend::file_ticket(Ticket ticket, Grant* grant, Micros expiry) {
+void MemoryBackend::file_ticket(Ticket ticket, std::unique_ptr<Grant>& grant, Micros expiry) {
   Transaction transaction(table_, time_);
   Transaction::Item& item = transaction.add(ticket_key(ticket), Form::ticket);
   transaction.lock_shards();
-  transaction.change(item, [&] { item.cell = pointing_to(grant, expiry); });
+  transaction.change(item, [&] { item.cell = pointing_to(grant.release(), expiry); });
   note_change();
 }
 
