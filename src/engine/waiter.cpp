@@ -136,7 +136,8 @@ void Waiter::queue() {
 void Waiter::queue_for_shared_store() {
   if (asks_ == 0) {
     const auto lock = errand_->room.lock();
-    seated_ = !errand_->room.full() && errand_->room.enter(*this);  // it sheds nobody until it must wait
+    const bool would_shed = errand_->room.full() && !errand_->returning;  // which is only for one that must wait
+    seated_ = !would_shed && errand_->room.enter(*this);
   }
   do {
     if (!inquiry_) {

@@ -1,5 +1,7 @@
 #include "redis/tickets.hpp"
 
+#include <algorithm>
+
 #include "redis/node.hpp"
 
 namespace weir::redis {
@@ -38,7 +40,9 @@ void Tickets::read_record(const KeyName& record, std::function<void(const Read&,
 Tickets::Running Tickets::start(const Notice& notice, std::shared_ptr<const Issued::Entry> ended) {
   auto errand = std::make_shared<Errand>(notice, node_.names.record(notice.ticket));
   errand->ended = std::move(ended);
-  if (std::optional<Holdings> known = issued.as_filed(notice.ticket)) {
+  // Other tags are settled only once the record's has answered, so for them a read first tries whether it will.
+  const auto is_with_record = [&](const Charge& charge) { return charge.key.tag == errand->record.tag; };
+  if (auto known = issued.as_filed(notice.ticket); known && std::ranges::all_of(known->charges, is_with_record)) {
     carry_out(errand, [&] { return *std::move(known); });
     return errand;
   }

@@ -309,6 +309,18 @@ TEST(PartialFailure, PrimaryThatWasAwayHearsOfItsSlotsAndSettlements) {
     const Decision costs = node.peek(by_user(user, 1000));
     return !slots.degraded() && slots == busy() && !costs.degraded() && costs.remaining() <= 99;
   }));
+
+  // The ticket's record is with the total, and this time its primary stalls just as the release is sent.
+  node.engine.reset({"p", {{"user", user}}});
+  const Ticket stalled = node.ask(by_user(user)).ticket();
+  RedisServer& home = *primary_of("*:total:*");
+  home.freeze();
+  EXPECT_TRUE(node.engine.release(stalled, {.cost = 500}));
+  home.thaw();
+  EXPECT_TRUE(eventually([&] {
+    const Decision costs = node.peek(by_user(user, 1000));
+    return !costs.degraded() && costs.remaining() == 500;
+  }));
 }
 
 }  // namespace
