@@ -28,6 +28,8 @@ struct Rules {
   std::string store = "memory";
   /// What `redis:` says. Its `memory` has the caps from `memory:`, whatever the store.
   RedisOptions redis;
+  /// Whether `memory:` gives `max_bytes`. If not, the server may choose less than the default.
+  bool sets_max_bytes = false;
   /// What `routes:` and `trusted_proxies:` say, for the server.
   std::shared_ptr<const routes::Router> router;
   /// What `alerts:` says, for the server.

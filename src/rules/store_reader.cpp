@@ -26,13 +26,17 @@ std::string read_url(const Field& store, const Field& file) {
   return store.text();
 }
 
-void read_memory(const Field& field, MemoryOptions& memory) {
+void read_memory(const Field& field, Rules& rules) {
+  MemoryOptions& memory = rules.redis.memory;
   field.allow_keys(std::array{"max_keys"sv, "max_bytes"sv});
   if (const auto keys = field.find("max_keys")) {
     memory.max_keys = keys->parse(detail::parse_count);
     if (memory.max_keys == 0) keys->fail("max_keys must be 1 or more");
   }
-  if (const auto bytes = field.find("max_bytes")) memory.max_bytes = bytes->parse(detail::parse_memory_cap);
+  if (const auto bytes = field.find("max_bytes")) {
+    memory.max_bytes = bytes->parse(detail::parse_memory_cap);
+    rules.sets_max_bytes = true;
+  }
 }
 
 void read_redis(const Field& field, const std::filesystem::path& folder, RedisOptions& redis) {
@@ -72,7 +76,7 @@ void read_store(const Field& file, std::string_view origin, Rules& rules) {
     rules.store = read_url(*store, file);
     rules.store_origin = place(origin, store->line());
   }
-  if (const auto memory = file.find("memory")) read_memory(*memory, rules.redis.memory);
+  if (const auto memory = file.find("memory")) read_memory(*memory, rules);
   if (const auto redis = file.find("redis")) {
     read_redis(*redis, std::filesystem::path(origin).parent_path(), rules.redis);
     rules.redis_origin = place(origin, redis->line());

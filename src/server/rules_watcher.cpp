@@ -10,7 +10,9 @@
 namespace weir::server {
 namespace {
 
-auto caps(const Rules& rules) { return std::tie(rules.redis.memory.max_keys, rules.redis.memory.max_bytes); }
+auto caps(const Rules& rules) {
+  return std::tie(rules.redis.memory.max_keys, rules.redis.memory.max_bytes, rules.sets_max_bytes);
+}
 
 auto redis_settings(const Rules& rules) {
   const RedisOptions& redis = rules.redis;

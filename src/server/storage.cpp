@@ -38,7 +38,7 @@ std::optional<StateFile> open_state(const ServeOptions& options, std::string_vie
 
 RedisOptions store_options(const ServeOptions& options, const Rules& rules, std::size_t room) {
   RedisOptions redis = rules.redis;
-  if (!options.max_bytes && redis.memory.max_bytes == MemoryOptions().max_bytes && room < redis.memory.max_bytes) {
+  if (!options.max_bytes && !rules.sets_max_bytes && room < redis.memory.max_bytes) {
     redis.memory.max_bytes = room;
     log::info("the store may take " + std::to_string(room >> 20U) + " MiB, to fit the cap on memory");
   }

@@ -48,6 +48,10 @@ class Capped(ServerTest):
                 self.assertNotIn("out of memory", server.log)
                 server.stop()
 
+    def test_but_not_if_the_rules_give_its_size(self):
+        self.write("rules.yaml", self.rules.read_text() + "memory: {max_bytes: 1GiB}\n")
+        self.assertNotIn("the store may take", self.serve_capped().log)
+
     def test_a_store_that_is_let_outgrow_it_is_full_there(self):
         server = self.serve_capped("--max-bytes", "1GiB")
         self.flood_with_keys(server)
