@@ -66,7 +66,6 @@ void Fleet::refresh(const std::stop_token& stop) {
   if (std::string stamp = post("stamp", {}, stop)["stamp"]; stamp != stamp_ || retry_.due()) {
     const bool again = stamp == stamp_;
     Publication publication = Publication::parse(post("published", {}, stop)["rules"]);
-    draft_.publication.reset();
     if (!again) {
       draft_.refusal.clear();
       retry_.cancel();
@@ -75,6 +74,8 @@ void Fleet::refresh(const std::stop_token& stop) {
       if (!ignores_) consider(publication, again, stop);
       publication.rules = rules_id(publication.rules);
       draft_.publication = std::move(publication);
+    } else {
+      draft_.publication.reset();
     }
     stamp_ = std::move(stamp);
   }
