@@ -6,10 +6,12 @@
 #include <poll.h>
 #include <sys/un.h>
 
+#include <cerrno>
 #include <cstring>
 #include <future>
 #include <memory>
 #include <string_view>
+#include <system_error>
 
 namespace weir::net {
 namespace {
@@ -87,7 +89,13 @@ void skip_pacing(int socket) {
 Descriptor start_connecting(const Endpoint& endpoint) {
   const int family = endpoint.address.ss_family;
   Descriptor socket(::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (socket.get() < 0) throw_system_error(errno);
+  if (socket.get() < 0) {
+    const int error = errno;
+    if (error == EMFILE || error == ENFILE || error == ENOBUFS || error == ENOMEM) {
+      throw Starved(std::generic_category().message(error));
+    }
+    throw_system_error(error);
+  }
   const int on = 1;
   if (family != AF_UNIX) ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   if (is_loopback(endpoint.address)) skip_pacing(socket.get());

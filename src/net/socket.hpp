@@ -14,6 +14,12 @@ struct Endpoint {
   socklen_t size;
 };
 
+/// This machine has no descriptor or memory for a socket, which says nothing of the peer.
+class Starved : public Broken {
+ public:
+  using Broken::Broken;
+};
+
 /// Never empty. It blocks for as long as the name service takes. Throws Broken.
 std::vector<Endpoint> look_up(const Address& address);
 
@@ -21,7 +27,7 @@ std::vector<Endpoint> look_up(const Address& address);
 /// choice from their listener. If the system forbids it, the default stays.
 void skip_pacing(int socket);
 
-/// A socket that never blocks, and becomes writable when it has connected or failed to. Throws Broken.
+/// A socket that never blocks, and becomes writable when it has connected or failed to. Throws Starved or Broken.
 Descriptor start_connecting(const Endpoint& endpoint);
 /// For such a socket once it is writable. Throws Broken.
 void check_connected(int socket);

@@ -6,6 +6,8 @@
 #include <string>
 #include <utility>
 
+#include "server/shortage.hpp"
+
 namespace weir::server::gateway {
 namespace {
 
@@ -23,6 +25,7 @@ struct Origin::Search {
       found.endpoints = net::look_up({upstream.host, upstream.port});
       found.host = upstream.host;
     } catch (const std::exception& error) {
+      starved = out_of_descriptors();  // a resolver does not say so
       failure = error.what();
     }
     done = true;
@@ -31,6 +34,7 @@ struct Origin::Search {
 
   Directions found;  ///< it starts as the last, which stand if this fails
   std::string failure;
+  bool starved = false;
   std::atomic<bool> done = false;
   net::Bell bell;
 };
@@ -74,7 +78,7 @@ void Origin::work() {
   const std::shared_ptr<Search> search = std::exchange(search_, nullptr);
   searched_ = std::chrono::steady_clock::now();
   if (search->failure.empty()) directions_ = std::make_shared<const Directions>(std::move(search->found));
-  conclude(search->failure);
+  conclude(search->failure, search->starved);
 }
 
 void Origin::conclude(std::string_view failure, bool starved) {
@@ -90,6 +94,7 @@ bool Origin::sweep(Poller::Instant now) {
   const auto is_closed = [](const auto& channel) { return channel->closed(); };
   std::erase_if(unguided_, is_closed);
   std::erase_if(channels_, is_closed);
+  if (!unguided_.empty()) guide();  // there may have been no memory to start a search
   if (!channels_.empty() || search_) last_used_ = now;
   return now - last_used_ < kept_unused;
 }

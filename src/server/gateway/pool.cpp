@@ -17,7 +17,7 @@ class Pool final : public Channels, public std::enable_shared_from_this<Pool> {
       : poller_(link.poller()), scheduler_(&link.scheduler()), idle_places_(most_idle) {}
 
   Channel& lend(const routes::Upstream& upstream, Channel::User& user, bool may_reuse) override {
-    if (origins_.empty()) sweep_soon();
+    if (!armed_) sweep_soon();
     auto origin = origins_.find(upstream.identity);
     if (origin == origins_.end()) {
       origin =
@@ -31,12 +31,15 @@ class Pool final : public Channels, public std::enable_shared_from_this<Pool> {
     timer_ = scheduler_->after(sweep_period, [weak = weak_from_this()] {
       if (const auto self = weak.lock()) self->sweep();
     });
+    armed_ = true;
   }
 
   void sweep() {
+    armed_ = false;
+    if (origins_.empty()) return;
+    sweep_soon();  // first, since what follows can throw
     const auto now = std::chrono::steady_clock::now();
     std::erase_if(origins_, [now](const auto& entry) { return !entry.second->sweep(now); });
-    if (!origins_.empty()) sweep_soon();
   }
 
   Poller* poller_;
@@ -44,6 +47,7 @@ class Pool final : public Channels, public std::enable_shared_from_this<Pool> {
   std::size_t idle_places_;
   std::unordered_map<std::string, std::shared_ptr<Origin>> origins_;
   Scheduler::Task timer_;
+  bool armed_ = false;
 };
 
 }  // namespace

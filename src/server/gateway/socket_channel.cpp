@@ -8,7 +8,6 @@
 
 #include "server/allowance.hpp"
 #include "server/gateway/head.hpp"
-#include "server/shortage.hpp"
 #include "server/socket_calls.hpp"
 
 namespace weir::server::gateway {
@@ -47,8 +46,12 @@ void SocketChannel::dial_next(std::string cause) {
     try {
       socket_.emplace(net::start_connecting(directions_->endpoints[endpoints_tried_++]));
       return poller_->add(socket_->get(), channel_events, *this);
-    } catch (const std::runtime_error& error) {
+    } catch (const net::Starved& error) {
+      return give_up(error.what(), true);
+    } catch (const net::Broken& error) {
       cause = error.what();
+    } catch (const std::system_error& error) {  // the poller has no room
+      return give_up(error.what(), true);
     }
   }
   give_up(cause);
@@ -56,7 +59,7 @@ void SocketChannel::dial_next(std::string cause) {
 
 void SocketChannel::give_up(std::string_view cause, bool starved) {
   user_->link().resume();
-  end(starved || out_of_descriptors() ? Ending::starved : Ending::broken, cause);
+  end(starved ? Ending::starved : Ending::broken, cause);
 }
 
 void SocketChannel::tick(Instant now) {
