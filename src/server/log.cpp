@@ -7,8 +7,10 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <new>
 
 #include "server/log_output.hpp"
+#include "server/shortage.hpp"
 #include "wire/answer.hpp"
 
 namespace weir::server::log {
@@ -84,20 +86,13 @@ class Book {
   }
 
   void write(const Event& event, std::string_view message, const std::vector<Field>& fields) {
+    const MemoryReserve::Impatient while_locked;
     const std::lock_guard lock(mutex_);
-    const Steady::time_point now = Steady::now();
-    Minute& minute = minutes_[event.name];
-    if (now >= minute.end) {
-      sum_up(event.name, minute);
-      minute = {.end = now + std::chrono::minutes{1}};
+    try {
+      emit_or_count(event, message, fields);
+    } catch (const std::bad_alloc&) {
+      ++lost_;
     }
-    if (minute.written < event.per_minute) {
-      ++minute.written;
-      return emit(event.name, event.level, message, fields);
-    }
-    ++minute.left_out;
-    minute.worst = std::max(minute.worst, event.level);
-    minute.last = message;
   }
 
   void report_left_out(Steady::time_point now) {
@@ -117,6 +112,22 @@ class Book {
     Level worst = Level::info;
     std::string last{};
   };
+
+  void emit_or_count(const Event& event, std::string_view message, const std::vector<Field>& fields) {
+    const Steady::time_point now = Steady::now();
+    Minute& minute = minutes_[event.name];
+    if (now >= minute.end) {
+      sum_up(event.name, minute);
+      minute = {.end = now + std::chrono::minutes{1}};
+    }
+    if (minute.written < event.per_minute) {
+      ++minute.written;
+      return emit(event.name, event.level, message, fields);
+    }
+    ++minute.left_out;
+    minute.worst = std::max(minute.worst, event.level);
+    minute.last = message;
+  }
 
   void sum_up(std::string_view event, Minute& minute) {
     if (minute.left_out == 0) return;

@@ -63,7 +63,6 @@ class Worker {
 
  private:
   void run() {
-    MemoryReserve::never_wait();
     // A failure may have come between the end of one wait and the start of the next.
     const auto take_up = [this] {
       if (!awaiting_) await_sockets();
@@ -186,10 +185,10 @@ class Listener {
 
   /// With no descriptor left the client stays in the backlog, so trying again at once would spin.
   void accept_later(const ErrorCode& error) {
-    log::write(log::rare("accept_failed", log::Level::error),
-               spec_.name + ": cannot accept connections: " + error.message(), {{"listener", spec_.name}});
     retry_.expires_after(accept_retry);
     retry_.async_wait([this](const ErrorCode& /*cancelled*/) { accept(); });
+    log::write(log::rare("accept_failed", log::Level::error),
+               spec_.name + ": cannot accept connections: " + error.message(), {{"listener", spec_.name}});
   }
 
   void hand_over(Descriptor socket) {

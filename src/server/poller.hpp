@@ -36,7 +36,12 @@ class Poller {
     /// Keeps the failure of `step` from all but this watcher.
     template <class Step>
     void guard(Step step) {
-      if (!survive("a connection", step)) fail();
+      try {
+        step();
+      } catch (const std::exception& error) {
+        fail();  // first, since it frees memory
+        log_failure("a connection", error);
+      }
     }
 
    protected:

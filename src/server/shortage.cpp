@@ -21,19 +21,16 @@ namespace {
 // never touched, and so takes no RAM.
 constexpr std::size_t piece_bytes = 64 * 1024;
 constexpr std::chrono::milliseconds nap{10};
-constexpr unsigned most_naps = 1000;
 
 constinit std::mutex pieces_mutex;
 constinit std::array<void*, 128> pieces{};
 constinit std::size_t pieces_left = 0;
 constinit thread_local int withholders = 0;
-constinit thread_local bool impatient = false;
-constinit thread_local unsigned naps = 0;
+constinit thread_local int impatience = 0;
 
 }  // namespace
 
 MemoryReserve::MemoryReserve() {
-  never_wait();
   refill();
   std::set_new_handler(hand_out);
 }
@@ -48,14 +45,11 @@ void MemoryReserve::hand_out() {
   if (const std::lock_guard lock(pieces_mutex); pieces_left > 0) {
     std::free(pieces[--pieces_left]);
     if (pieces_left < pieces.size() / 2) low = true;
-    naps = 0;
     return;
   }
-  if (impatient || ++naps % most_naps == 0) throw std::bad_alloc();
+  if (impatience > 0) throw std::bad_alloc();
   std::this_thread::sleep_for(nap);
 }
-
-void MemoryReserve::never_wait() { impatient = true; }
 
 void MemoryReserve::refill() {
   if (low && !std::exchange(reported_, true)) {
@@ -71,6 +65,9 @@ void MemoryReserve::refill() {
   if (!low && std::exchange(reported_, false))
     log::write({"memory_back", log::Level::info, 10}, "there is memory again");
 }
+
+MemoryReserve::Impatient::Impatient() { ++impatience; }
+MemoryReserve::Impatient::~Impatient() { --impatience; }
 
 MemoryReserve::Withheld::Withheld() { ++withholders; }
 MemoryReserve::Withheld::~Withheld() { --withholders; }

@@ -22,9 +22,15 @@ class MemoryReserve {
   /// Whether over half of it has been handed out.
   static bool running_out() { return low.load(std::memory_order_relaxed); }
 
-  /// Once it has all been handed out, a thread waits for others to free memory. This one's allocations will fail
-  /// instead, which suits a thread that survives that and frees memory by it.
-  static void never_wait();
+  /// Once it has all been handed out, a thread waits for others to free memory. While this lives, its thread's
+  /// allocations fail instead. For work that survives that, or holds a lock that those others need.
+  class Impatient {
+   public:
+    Impatient();
+    Impatient(const Impatient&) = delete;
+    Impatient& operator=(const Impatient&) = delete;
+    ~Impatient();
+  };
 
   /// While it lives, its thread's allocations fail instead. For large work that can be tried again.
   class Withheld {
@@ -39,6 +45,7 @@ class MemoryReserve {
   static void hand_out();
 
   static inline std::atomic<bool> low = false;
+  Impatient owner_;  ///< the thread that refills it
   bool reported_ = false;
 };
 
@@ -50,9 +57,10 @@ const char* cause_of(const std::exception& error);
 
 void log_failure(std::string_view of_what, const std::exception& error) noexcept;
 
-/// For work whose failure must not end its thread. False if it threw, which is logged.
+/// For work whose failure must not end its thread. It never waits for memory. False if it threw, which is logged.
 template <class Work>
 bool survive(std::string_view what, Work&& work) {
+  const MemoryReserve::Impatient impatient;
   try {
     work();
     return true;

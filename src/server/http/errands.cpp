@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "server/shortage.hpp"
+
 namespace weir::server::http {
 namespace {
 
@@ -49,6 +51,7 @@ void Errands::run(const std::stop_token& stop) {
     waiting_.pop_front();
     lock.unlock();
     try {
+      const MemoryReserve::Impatient impatient;
       errand->answer = std::exchange(errand->task, {})(stop);
     } catch (const std::exception&) {
       errand->error = std::current_exception();
