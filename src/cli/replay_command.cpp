@@ -24,25 +24,33 @@ void check_written(std::ostream& output, const std::string& name) {
   throw server::Failure(EX_IOERR, name + ": cannot write: " + cause);
 }
 
-/// A file is replaced in one step, so that a full disk leaves an earlier report as it was.
-void write_report(const std::string& name, const std::string& page) {
+/// In one step, so that a full disk leaves an earlier report as it was. False for what cannot be replaced, such as
+/// /dev/stdout or a file that is mounted.
+bool replace_report(const std::string& name, const std::string& page) {
   namespace fs = std::filesystem;
   const fs::file_status before = fs::symlink_status(name);
+  if (fs::exists(before) && !fs::is_regular_file(before)) return false;
   const std::string draft = name + ".saving-" + std::to_string(getpid());
-  std::ofstream out;
-  if (!fs::exists(before) || fs::is_regular_file(before)) out.open(draft, std::ios::binary);
-  if (!out.is_open()) {  // such as /dev/stdout
-    out.open(name, std::ios::binary);
-    return check_written(out << page, name);
-  }
+  std::ofstream out(draft, std::ios::binary);
+  if (!out.is_open()) return false;
   try {
     if (fs::exists(before)) fs::permissions(draft, before.permissions());
     check_written(out << page, name);
     fs::rename(draft, name);
+    return true;
+  } catch (const fs::filesystem_error&) {
+    unlink(draft.c_str());
+    return false;
   } catch (...) {
     unlink(draft.c_str());
     throw;
   }
+}
+
+void write_report(const std::string& name, const std::string& page) {
+  if (replace_report(name, page)) return;
+  std::ofstream out(name, std::ios::binary);
+  check_written(out << page, name);
 }
 
 /// Runs `work` on the file, and turns what stops it into a message and an exit code.
