@@ -25,7 +25,8 @@ void StrayFilter::pass_on_first() {
   const Event event = held_.front().event.read(offset, parts_);
   if (leaps(event.at) && is_stray(event.at)) {
     const std::string cause = "its time is more than " + std::to_string(max_disorder.count()) +
-                              " minutes ahead of the lines that follow, so it was taken for wrong";
+                              " minutes ahead of the lines that follow, so it was taken for wrong; "
+                              "if it is right, sort the file by time";
     const std::string_view part = cause;
     order_->add({Event::Kind::broken, event.line, Time{}, {&part, 1}});
   } else {

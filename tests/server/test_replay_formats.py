@@ -103,6 +103,10 @@ class Formats(ReplayTest):
                 self.assertEqual(summary, expected | {"skipped": len(strays)})
                 self.assertIn(f"stdin:{place + 1}: its time is more than 5 minutes ahead", self.said)
 
+    def test_a_log_with_the_newest_line_first_is_to_be_sorted(self):
+        self.summary("".join(map(log_line, range(60_000, 0, -60))))
+        self.assertRegex(self.said, "stdin:1: .*sort the file by time")
+
     def test_a_gap_in_the_traffic_is_no_stray(self):
         for seconds, late in [(range(0, 300_000, 1000), 0), ([0, 1000, *[1] * 19], 19),
                               ([0, 1000, *[1] * 40, *range(1000, 1100)], 40), ([5000, 10_000, *[0] * 50], 50)]:
