@@ -302,7 +302,7 @@ class Upstreams(GatewayTest):
 
     def test_so_does_one_that_trickles(self):
         self.start("policy: slot", flags=("--client-timeout", "500ms"))
-        client, call = self.send(get("/", "Content-Length: 999999", method="POST")), self.upstream.next()
+        client, call = self.send(get("/", "Content-Length: 999999", method="POST") + b"x"), self.upstream.next()
         until(lambda: select.select([client.send(b"x").socket], [], [], 0.05)[0])
         self.assertEqual((client.reply().status, set(call.rest())), (408, set(b"x")))
         self.assertEqual(self.carry(get())[1].status, 200)

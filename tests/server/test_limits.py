@@ -227,7 +227,7 @@ class Files(Table, ServerTest):
             (TERA, lambda n: limit(f"token_bucket: {TERA}/s, burst: {n}"), "10^12"),
             (TERA, lambda n: limit(f"concurrency: {n}"), "10^12"),
             (YEAR, lambda n: limit(f"sliding_window: 1/{n}ms"), "366"),
-            (-1000, lambda n: limit(f"token_bucket: 1/{-n}us"), "1"),
+            (-1000, lambda n: limit(f"token_bucket: 1/{-n}us"), "a period must be from 1 ms"),
             (YEAR, lambda n: limit(f"concurrency: 1, lease: {n}ms"), "366"),
             (10, lambda n: limit(f"token_bucket: 1/366d, burst: {n}"), "10 years"),
             (1000, lambda n: policy("a: {token_bucket: 1/s}", f"breaker: {{failure_rate: 5%, probes: {n}}}"),

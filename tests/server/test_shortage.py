@@ -18,6 +18,13 @@ HEALTH = request("/healthz", method="GET")
 LONG_COMMENT = f"# {'x' * 200_000}\n"
 
 
+def line_with(word, pipe):
+    while select.select([pipe], [], [], PATIENCE)[0]:
+        if word in (line := pipe.readline()):
+            return line
+    raise AssertionError(f"no line has {word}")
+
+
 class Descriptors(GatewayTest):
     def test_every_listener_waits_for_one(self):
         self.start("policy: none", flags=["--resp", "0", "--grpc", "0"])
@@ -139,18 +146,18 @@ class Disk(ServerTest):
         log = self.enterContext(open(fifo, "r+b", buffering=0))
         server = self.launch("--max-connections", "1", "--admin", "off",
                              wrapper=["sh", "-c", 'exec "$@" 2>fifo', "-"])
-        port = int(next(line for line in log if b"listening" in line).rpartition(b":")[2])
+        port = int(line_with(b"listening", log).rpartition(b":")[2])
         while select.select([], [log], [], 0)[1]:
             log.write(b"\n" * select.PIPE_BUF)
         first, second = Client(port), Client(port)  # the second is worth a line
         self.assertEqual((second.call(ACQUIRE).status, first.call(ACQUIRE).status), (503, 200))
         first.close(), second.close()
-        self.assertRegex(next(line for line in log if b"log_lost" in line), rb"lines=\d")
+        self.assertRegex(line_with(b"log_lost", log), rb"lines=\d")
         server.stop()
 
     def test_nor_does_one_on_a_full_disk(self):
         server = self.serve()
-        server.logged("dashboard is at")
+        server.port("admin"), server.logged("dashboard is at")
         client = server.connect()
         with capped(server, resource.RLIMIT_FSIZE, len(server.log) + 5):
             self.write("rules.yaml", RULES.replace("10/h", "20/h"))
