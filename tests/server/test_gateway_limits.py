@@ -259,7 +259,8 @@ class Outbound(GatewayTest):
         ticket = self.server.call("/v1/acquire/kept?priority=high").json["ticket"]
         time.sleep(0.03)
         call = self.upstream.adopt(connection)
-        self.server.await_metric("waiters", 2)  # the slot that it gave back is now the reserve
+        # The slot that it gave back is now the reserve. Only this metric says that it stands in line.
+        self.server.await_metric('policy_waiters{policy="kept"}', 2)
         self.server.call(f"/v1/release?ticket={ticket}")
         self.assertEqual(call.read_head().target, "/first")
         self.assertEqual(self.server.metric('decisions_total{policy="kept",result="allowed"[^}]*}'), 2)
