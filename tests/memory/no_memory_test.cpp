@@ -15,7 +15,9 @@ constinit thread_local int allocations_until_failure = 0;
 }  // namespace
 
 void* operator new(std::size_t bytes) {
-  if (allocations_until_failure > 0 && --allocations_until_failure == 0) throw std::bad_alloc();
+  if (allocations_until_failure > 0) {
+    if (--allocations_until_failure == 0) throw std::bad_alloc();
+  }
   return std::malloc(bytes);
 }
 void operator delete(void* block) noexcept { std::free(block); }

@@ -11,9 +11,9 @@ namespace {
 /// A new node, a second after the state was saved.
 class Format1 : public Fleet {
  protected:
-  static const RedisServer& filled(const RedisServer& redis) {
+  static std::string url_of_filled(const RedisServer& redis) {
     for (const auto& words : commands_in("format-1.redis")) redis.command(words);
-    return redis;
+    return redis.url();
   }
   const RedisOptions& a_second_later() {
     clock.set(saved_at + 1s);
@@ -28,7 +28,7 @@ class Format1 : public Fleet {
     return engine.decide({.policy = policy, .attrs = {{"user", user}}, .hold = 1min, .id = "first"});
   }
 
-  RedisStore store{filled(server).url(), a_second_later()};
+  RedisStore store{url_of_filled(server), a_second_later()};
   Engine engine{saved_policies(), store};
 };
 
