@@ -22,6 +22,7 @@ Pool::Pool(const Draw& draw, std::uint32_t weight, Micros now)
       report_due_(now) {}
 
 bool Pool::try_draw(const Draw& draw, Micros now, Drawn& drawn, Chores& chores) {
+  if (draw.in_slow_line) slow_line_until_ = now + shelf_life;
   const bool others_first = !queue_.empty();
   if (others_first && !draw.in_slow_line) return false;
   if (!others_first) drop_stock(now, chores);
@@ -29,8 +30,7 @@ bool Pool::try_draw(const Draw& draw, Micros now, Drawn& drawn, Chores& chores) 
   if (lacking(need) <= 0) {
     if (others_first) return false;
     drawn = serve(need, now);
-    const bool low = stock_.count() <= batch_ / 2;
-    if (low && !fetch_ && now >= refill_from_ && !draw.in_slow_line) refill(draw.cost, now, chores);
+    if (stock_.count() <= batch_ / 2 && !fetch_ && now >= refill_from_) refill(draw.cost, now, chores);
   } else if ((!fetch_ || draw.in_slow_line) && !worth_asking(need, now)) {
     drawn = refuse(need, now);
   } else {

@@ -116,6 +116,7 @@ class Pool {
   std::vector<Waiting> queue_;  ///< empty unless there is a fetch
   std::optional<News> news_;
   Micros refill_from_ = 0;
+  Micros slow_line_until_ = 0;
 
   Demand demand_;
   Allowance allowance_;

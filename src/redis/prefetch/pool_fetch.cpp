@@ -14,9 +14,11 @@ constexpr const char* roster_suffix = "%nodes";
 
 }  // namespace
 
-/// A whole number of such costs, and 0 if the demand or the limit is too small to take any ahead.
+/// A whole number of such costs, and 0 if the demand or the limit is too small to take any ahead. A slow line
+/// needs the permits left in Redis, whoever else is fetching.
 void Pool::size_batch(std::int64_t cost, Micros now) {
-  batch_ = static_cast<std::int64_t>(std::min(demand_.expected(now), allowance_.largest_batch())) / cost * cost;
+  const double most = now < slow_line_until_ ? 0 : allowance_.largest_batch();
+  batch_ = static_cast<std::int64_t>(std::min(demand_.expected(now), most)) / cost * cost;
 }
 
 void Pool::refill(std::int64_t cost, Micros now, Chores& chores) {

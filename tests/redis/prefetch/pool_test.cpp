@@ -132,6 +132,19 @@ TEST_F(Prefetch, PermitsAreLeftForThoseAhead) {
   EXPECT_EQ(node.passed(key, 2), 1);
 }
 
+TEST_F(Prefetch, BesideASlowLineNobodyFetchesAhead) {
+  const Draw key = key_under(token_bucket(100'000, 1h));
+  stock_up(key);
+  Draw in_line = key;
+  in_line.ahead = 90'000;
+  in_line.in_slow_line = true;
+  Drawn drawn;
+  EXPECT_FALSE(node.prefetcher.try_draw(in_line, drawn));
+  node.prefetcher.return_all();
+  EXPECT_TRUE(node.passes(key));
+  EXPECT_FALSE(node.prefetcher.try_draw(key, drawn));
+}
+
 TEST_F(Prefetch, APauseElsewhereIsSeenWithinATenthOfASecond) {
   const Draw key = key_under(fixed_window(10'000, 1h));
   stock_up(key);
