@@ -29,7 +29,7 @@ class SnapshotReader {
     register_slots();
     store_->resets_ = in_.get<std::uint64_t>();
     store_->granted_ = true;
-    const Moment saved{in_.get<Micros>(), in_.get<Micros>()};
+    const Moment saved{read_time(), read_time()};
     in_.expect_end();
     store_->time_.resume_from(saved);
     store_->table_.forget_expiries();
@@ -38,6 +38,13 @@ class SnapshotReader {
 
  private:
   Fingerprint read_key() { return {in_.get<std::uint64_t>(), in_.get<std::uint32_t>()}; }
+
+  /// One that loading does sums with.
+  Micros read_time() {
+    const auto time = in_.get<Micros>();
+    require_intact(time > -never / 2 && time < never / 2, "a time is out of range");
+    return time;
+  }
 
   std::uint32_t using_rule(std::uint32_t id) {
     rules_needed_ = std::max(rules_needed_, std::size_t{id} + 1);
@@ -114,7 +121,7 @@ class SnapshotReader {
 
   Period read_period() {
     const auto unit = in_.get<Period::Unit>();
-    const Duration length{in_.get<Micros>()};
+    const Duration length{read_time()};
     if (unit == Period::Unit::week) return std::chrono::round<std::chrono::weeks>(length);
     if (unit == Period::Unit::month) return std::chrono::round<std::chrono::months>(length);
     return length;
