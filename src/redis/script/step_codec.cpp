@@ -143,9 +143,9 @@ void read(Report& step, ByteReader& in) {
   for (ByteReader roster(in.text()); !roster.at_end();) {
     std::array<char, 16> node{};
     roster.raw(node.size()).copy(node.data(), node.size());
-    const Micros ends = roster.number();
+    const double ends = roster.fraction();  // which the script passes on unchecked
     const Report::Entry entry{static_cast<std::uint32_t>(roster.integer<4>()), roster.fraction(), node};
-    if (ends > step.at.now) step.others.push_back(entry);
+    if (ends > static_cast<double>(step.at.now)) step.others.push_back(entry);
   }
 }
 
