@@ -23,9 +23,12 @@ class BoundedParser : public boost::beast::http::basic_parser<IsRequest> {
   std::size_t take(std::string_view input) {
     using Fault = boost::beast::http::error;
     const bool in_header = !this->is_header_done();
+    // Beast asserts that it is not given a part of "0\r\n\r\n" twice.
+    if (awaits_framing_ && input.size() < 5 && input.starts_with('0')) return 0;
     ErrorCode error;
     const std::size_t used = this->put(boost::asio::buffer(input.data(), input.size()), error);
     const bool starved = error && error == Fault::need_more;
+    awaits_framing_ = starved && !in_header && this->chunked();
 
     // Beast bounds only the part of a header that it is given at once, and a chunk's framing not at all.
     if (in_header) header_bytes_ += used;
@@ -70,6 +73,7 @@ class BoundedParser : public boost::beast::http::basic_parser<IsRequest> {
 
   std::size_t most_;
   std::size_t header_bytes_ = 0;
+  bool awaits_framing_ = false;
 };
 
 }  // namespace weir::server::http
