@@ -48,7 +48,7 @@ class Prefetcher {
   Prefetcher(Client& client, const detail::Timeline& time, std::uint32_t weight, Spent spent);
   ~Prefetcher();
 
-  /// Never blocks. True, with `drawn` set, if it could answer now. Otherwise it has changed nothing.
+  /// Never blocks. True, with `drawn` set, if it could answer now. Otherwise it has drawn nothing.
   bool try_draw(const Draw& draw, Drawn& drawn);
   /// Never blocks. `done` is called once, on any thread and perhaps at once, within two timeouts: it may have to
   /// wait for a fetch that is on its way, and then for its own.
